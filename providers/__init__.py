@@ -1,0 +1,1 @@
+"""What providers accept, and how to reach their models."""

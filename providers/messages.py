@@ -1,0 +1,147 @@
+"""A conversation, a request and a reply, in no provider's words."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from schemawright.providers.envelopes import Spec
+from schemawright.providers.errors import SchemawrightError
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    text: str
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    arguments: str  # exactly as the model wrote them, so perhaps not JSON
+
+
+Part = Text | Reasoning | Call
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call: Call
+    content: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+
+
+@dataclass(frozen=True)
+class ModelMessage:
+    parts: tuple[Part, ...]
+    # The turn in the protocol's own blocks, to be replayed untouched. None has it rebuilt from the parts,
+    # without its reasoning, which is what another model or a changed tool set needs.
+    native: Any = None
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+
+@dataclass(frozen=True)
+class ResultsMessage:
+    results: tuple[ToolResult, ...]
+
+
+Message = UserMessage | ModelMessage | ResultsMessage
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    messages: tuple[Message, ...]
+    system: str = ""
+    tools: tuple[Spec, ...] = ()
+    output: Spec | None = None
+    max_tokens: int | None = None  # None leaves it to the server, where the protocol allows that
+    show_reasoning: bool = False  # ask for a readable summary; only for models known to take the option
+    temperature: float | None = None
+
+
+class End(StrEnum):
+    """Why a reply ended. Only the first three leave a turn that may be used."""
+
+    DONE = "done"
+    CALLS = "calls"
+    PAUSED = "paused"  # whole, but the model wants to go on: send it back as it is
+    REFUSED = "refused"  # by the model or by a content filter
+    TOKEN_LIMIT = "token_limit"
+    CONTEXT_FULL = "context_full"
+    CUT_OFF = "cut_off"  # the stream broke, or ended without saying why
+    SCHEMA_FAILED = "schema_failed"
+    FAILED = "failed"  # the provider gave up for a reason that resending will not cure
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """What went over the wire, without the key."""
+
+    url: str
+    request: Any  # the JSON body
+    response: Any  # the streamed events in order, or an error's body
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A piece of a part that is still being written."""
+
+    index: int  # pieces of one part share it
+    kind: Literal["text", "reasoning", "call"]
+    text: str
+    name: str = ""  # of the tool, for a call
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: ModelMessage  # whatever arrived, even if it must not be used
+    end: End
+    stop_reason: str  # the provider's own word, or "" if it gave none
+    exchange: Exchange
+    usage: Usage | None = None
+    detail: str = ""  # the provider's explanation of a refusal or failure
+
+
+class ProviderError(SchemawrightError):
+    """A request failed. The message is plain, and ends with the provider's own words."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        said: str = "",
+        status: int | None = None,
+        passing: bool = False,
+        retry_after: float | None = None,
+        exchange: Exchange | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.said = said  # the provider's words alone
+        self.status = status
+        self.passing = passing  # the same request may succeed later
+        self.retry_after = retry_after
+        self.exchange = exchange

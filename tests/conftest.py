@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+
+
+def pytest_runtest_setup(item):
+    missing = None
+    if item.get_closest_marker("corpus") and not os.environ.get("SCHEMAWRIGHT_CORPUS"):
+        missing = "set SCHEMAWRIGHT_CORPUS to the folder of the corpus"
+    if item.get_closest_marker("model") and not os.environ.get("SCHEMAWRIGHT_TEST_MODEL"):
+        missing = "set SCHEMAWRIGHT_TEST_MODEL=1 to download and run the built-in model"
+    if missing and os.environ.get("SCHEMAWRIGHT_TEST_ALL"):
+        pytest.fail(missing)
+    if missing:
+        pytest.skip(missing)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the settings or keys of whoever runs it."""
+    monkeypatch.setenv("SCHEMAWRIGHT_HOME", str(tmp_path / "home"))
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "OPENAI_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return Path(os.environ["SCHEMAWRIGHT_CORPUS"])
