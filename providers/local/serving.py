@@ -1,0 +1,77 @@
+"""The child process that serves a model with llama.cpp."""
+
+import math
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.local.child import Json, LoggedError, Report, work
+
+MOST_THREADS = 8
+PROMPT_CACHE_MIB = 512  # llama.cpp would take up to 8 GiB
+ERRORS_ONLY = 1
+
+
+def serve(job: Json, report: Report) -> None:
+    model = Path(job["model"])
+    _check_file(model)
+    runtime = _import_runtime()
+    params = runtime.CommonParams()
+    params.model.path = str(model)
+    params.hostnames, params.port = ["127.0.0.1"], 0
+    params.api_keys = [job["key"]]
+    params.n_ctx, params.n_parallel = job["context"], 1
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = thread_count()
+    params.cache_ram_mib = PROMPT_CACHE_MIB
+    params.ui, params.offline = False, True
+    params.verbosity = ERRORS_ONLY
+    try:
+        server = runtime.Server(params)
+    except RuntimeError:
+        raise LoggedError(
+            f"{model} could not be loaded: it is incomplete, damaged or of a kind that llama.cpp cannot run. "
+            "Delete it and download it again, or choose another file."
+        ) from None
+    report({"url": server.listening_address})
+    threading.Event().wait()
+
+
+def _check_file(model: Path) -> None:
+    try:
+        with model.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise SchemawrightError(f"The model file {model} cannot be read: {error.strerror}.") from None
+    if magic != b"GGUF":
+        raise SchemawrightError(f"{model} is not a GGUF file. Choose a model in that format.")
+
+
+def _import_runtime() -> Any:
+    try:
+        import xllamacpp  # type: ignore[import-untyped]
+    except ImportError as error:
+        advice = ""
+        if "libgomp" in str(error):
+            advice = " Install the OpenMP library: libgomp1 on Debian and Ubuntu, libgomp on Fedora."
+        elif "DLL" in str(error):
+            advice = " Install the Microsoft Visual C++ Redistributable."
+        raise SchemawrightError(f"The local model's runtime cannot be loaded ({error}).{advice}") from None
+    return xllamacpp
+
+
+def thread_count(cpu_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """The threads wait for each other by spinning, so one too many slows the model down severely."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if cores > 4:  # about half will be hyper-threads or efficiency cores
+        cores = max(4, cores // 2)
+    with suppress(OSError, ValueError):  # a container's share, if it has one
+        quota, period = cpu_limit.read_text().split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return min(cores, MOST_THREADS)
+
+
+if __name__ == "__main__":
+    work(serve)

@@ -1,0 +1,106 @@
+"""Builds an SDK's client that sends one key to one server, and nothing from the environment. All of it blocks."""
+
+import gc
+import importlib
+import ipaddress
+import sys
+import threading
+from typing import TYPE_CHECKING, Any
+
+from schemawright.providers.messages import ProviderError
+from schemawright.providers.wire import Adapter, Wire, anthropic_messages, openai_chat, openai_responses
+from schemawright.providers.wire.secret import Secret
+
+if TYPE_CHECKING:
+    import httpx2
+
+CONNECT_SECONDS = 10.0
+SILENCE_SECONDS = 600.0  # a reasoning model, or a local one with a long prompt, can be silent for minutes
+# What a first request would otherwise import on the event loop.
+LAZY_IMPORTS = ("httpcore2", "anyio._backends._asyncio", "httpcore2._backends.anyio", "encodings.idna")
+
+_importing = threading.Lock()
+_imported: set[str] = set()
+
+
+def build_adapter(wire: Wire, base_url: str, key: str, max_tokens_field: str, close_connections: bool) -> Adapter:
+    sdk = _import_sdk("anthropic" if wire == "anthropic" else "openai")
+    from schemawright.providers.wire.adapter import SdkAdapter
+
+    key = key.strip() or "none"  # without one, the SDKs look for credentials of their own
+    if not (key.isascii() and key.isprintable()):
+        raise ProviderError("The key holds a line break or another character that keys do not have. Enter it again.")
+    secret = Secret(key)
+    url = _parse_url(base_url, secret)
+    http = _http_client(url)
+    options = {"api_key": key, "base_url": url, "max_retries": 0, "timeout": http.timeout, "http_client": http}
+    if wire == "anthropic":
+        protocol = anthropic_messages.PROTOCOL
+        client = sdk.AsyncAnthropic(**options, open_telemetry=False)
+    else:
+        protocol = openai_chat.protocol(max_tokens_field) if wire == "openai-chat" else openai_responses.PROTOCOL
+        client = sdk.AsyncOpenAI(**options)
+        client.admin_api_key = client.organization = client.project = None
+    # Both SDKs fill this from a *_CUSTOM_HEADERS variable, and have no public way to decline.
+    client._custom_headers = {"Connection": "close"} if close_connections else {}
+    return SdkAdapter(protocol, sdk, client, secret)
+
+
+def _import_sdk(name: str) -> Any:
+    """A collection halts every thread, for longer than a window can afford once an SDK's objects exist.
+
+    So none runs during the import, and later ones skip what it made.
+    """
+    with _importing:
+        if name not in _imported:
+            collecting = gc.isenabled()
+            gc.disable()
+            try:
+                for module in (name, *LAZY_IMPORTS):
+                    importlib.import_module(module)
+                gc.freeze()
+            finally:
+                if collecting:
+                    gc.enable()
+            _imported.add(name)
+    return sys.modules[name]
+
+
+def _parse_url(base_url: str, secret: Secret) -> "httpx2.URL":
+    import httpx2
+
+    try:
+        url = httpx2.URL(base_url.strip())
+        usable = url.scheme in ("http", "https") and bool(url.host) and 0 <= (url.port or 0) < 65536
+    except (httpx2.InvalidURL, ValueError):
+        usable = False
+    if not usable:
+        raise ProviderError(f"{secret.mask(base_url)!r} is not a base URL. One looks like http://localhost:11434/v1.")
+    if url.userinfo:
+        raise ProviderError("The base URL holds a user name or password. Remove it, and give the connection a key.")
+    return url
+
+
+def _http_client(url: "httpx2.URL") -> "httpx2.AsyncClient":
+    import httpx2
+
+    limits = httpx2.Limits(max_connections=1000, max_keepalive_connections=100)
+    try:
+        return httpx2.AsyncClient(
+            timeout=httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+            limits=limits,
+            follow_redirects=False,
+            # A client that is given a transport ignores the environment's proxies.
+            transport=httpx2.AsyncHTTPTransport(limits=limits) if _is_this_machine(url.host) else None,
+        )
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        raise ProviderError(f"The environment's proxy or certificate settings cannot be used: {error}") from None
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified

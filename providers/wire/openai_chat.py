@@ -1,0 +1,223 @@
+"""Chat Completions, as spoken by OpenAI and by the many servers that resemble it."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from schemawright.providers.envelopes import wrap_output, wrap_tools
+from schemawright.providers.messages import End, ModelMessage, Request, Usage, UserMessage
+from schemawright.providers.wire.draft import Draft, DraftPart, Kind, as_text
+from schemawright.providers.wire.protocol import (
+    Ending,
+    Json,
+    Reader,
+    StreamError,
+    WireProtocol,
+    arguments_text,
+    count,
+    parse_arguments,
+    replayable,
+    result_text,
+)
+
+ENDS = {
+    "stop": End.DONE,
+    "tool_calls": End.CALLS,
+    "function_call": End.CALLS,
+    "length": End.TOKEN_LIMIT,
+    "model_length": End.CONTEXT_FULL,
+    "content_filter": End.REFUSED,
+    "error": End.FAILED,
+}
+REASONING_FIELDS = ("reasoning_content", "reasoning")
+
+
+def prompt_body(request: Request) -> Json:
+    body: Json = {"model": request.model, "messages": _messages(request)}
+    if request.tools:
+        body |= wrap_tools(request.tools, "openai-chat")
+    if request.output:
+        body |= wrap_output(request.output, "openai-chat")
+    return body
+
+
+def stream_body(request: Request, max_tokens_field: str) -> Json:
+    options = {max_tokens_field: request.max_tokens, "temperature": request.temperature}
+    chosen = {name: value for name, value in options.items() if value is not None}
+    return prompt_body(request) | chosen | {"store": False, "stream": True, "stream_options": {"include_usage": True}}
+
+
+def _messages(request: Request) -> list[Json]:
+    messages: list[Json] = [{"role": "system", "content": request.system}] if request.system.strip() else []
+    for message in request.messages:
+        if isinstance(message, UserMessage):
+            # Some chat templates insist that the roles alternate.
+            if messages and messages[-1]["role"] == "user":
+                messages[-1]["content"] += "\n\n" + message.text
+            else:
+                messages.append({"role": "user", "content": message.text})
+        elif isinstance(message, ModelMessage):
+            turn = message.native
+            if turn is None:
+                turn = _turn(message.text, [_call(call.id, call.name, call.arguments) for call in message.calls])
+            if turn.get("content") or turn.get("tool_calls"):
+                messages.append(turn)
+        else:
+            for result in message.results:
+                messages.append({"role": "tool", "tool_call_id": result.call.id, "content": result_text(result)})
+    return messages
+
+
+def _turn(text: str, calls: list[Json]) -> Json:
+    # Moonshot refuses an empty `content`, and OpenAI an empty `tool_calls`.
+    return (
+        {"role": "assistant"} | ({"content": text} if text.strip() else {}) | ({"tool_calls": calls} if calls else {})
+    )
+
+
+def _call(id: str, name: str, arguments: str) -> Json:
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": replayable(arguments)}}
+
+
+@dataclass
+class _Call:
+    part: DraftPart
+    id: object  # as the server gave them, if it did
+    index: object
+    echo: Json = field(default_factory=dict)
+
+
+class ChatReader(Reader):
+    def __init__(self, draft: Draft, request: Request) -> None:
+        super().__init__(draft, request)
+        self._parts: dict[Kind, DraftPart] = {}
+        self._calls: list[_Call] = []
+        self._reasoning_field = ""
+        self._details: list[Json] = []
+        self._echo: Json = {}
+        self._refusal = ""
+        self._finish_reason = ""
+
+    def read(self, event: Json) -> None:
+        if usage := event.get("usage"):
+            self.usage = Usage(count(usage, "prompt_tokens"), count(usage, "completion_tokens"))
+        for choice in event.get("choices") or []:
+            if choice.get("error"):
+                raise StreamError(choice)
+            self._read_delta(choice.get("delta") or {})
+            self._finish_reason = as_text(choice.get("finish_reason")) or self._finish_reason
+
+    def _read_delta(self, delta: Json) -> None:
+        for name in REASONING_FIELDS:
+            # A server that sends both fields repeats itself.
+            if isinstance(delta.get(name), str) and not (self._reasoning_field and not delta[name]):
+                self._reasoning_field = name
+                self._write("reasoning", delta[name])
+                if delta[name]:
+                    break
+        for detail in delta.get("reasoning_details") or []:
+            self._add_detail(detail)
+        self._read_content("text", delta.get("content"))
+        self._refusal += as_text(delta.get("refusal"))
+        _keep_extra_content(delta, self._echo)
+        for piece in delta.get("tool_calls") or []:
+            self._read_call(piece)
+        if delta.get("function_call"):
+            self._read_call({"index": 0, "function": delta["function_call"]})
+
+    def _read_content(self, kind: Kind, content: object) -> None:
+        if not isinstance(content, list):
+            self._write(kind, content)
+            return
+        for chunk in content:
+            if chunk.get("type") == "thinking":
+                self._read_content("reasoning", chunk.get("thinking"))
+            else:
+                self._write(kind, chunk.get("text"))
+
+    def _write(self, kind: Kind, text: object) -> None:
+        if text:
+            if kind not in self._parts:
+                self._parts[kind] = self.draft.begin(kind)
+            self.draft.write(self._parts[kind], text)
+
+    def _add_detail(self, detail: Json) -> None:
+        """OpenRouter streams a reasoning block in pieces, and wants it back whole, with its signature."""
+        name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+        last = self._details[-1] if self._details else {}
+        if name and all(last.get(key) == detail.get(key) for key in ("type", "index")):
+            text = as_text(last.get(name)) + as_text(detail.get(name))
+            last |= {key: value for key, value in detail.items() if value} | {name: text}
+        else:
+            self._details.append(dict(detail))
+
+    def _read_call(self, piece: Json) -> None:
+        function = piece.get("function") or {}
+        id, index = piece.get("id") or None, piece.get("index")
+        name, arguments = as_text(function.get("name")), arguments_text(function.get("arguments"))
+        call = self._continued_call(id, index, name, arguments)
+        if call is None:
+            call = _Call(self.draft.begin_call(id, name), id, index)
+            self._calls.append(call)
+        elif name != call.part.name:
+            call.part.name += name
+        if id and call.id is None:
+            call.id = call.part.id = as_text(id)
+        self.draft.write(call.part, arguments)
+        _keep_extra_content(piece, call.echo)
+
+    def _continued_call(self, id: object, index: object, name: str, arguments: str) -> _Call | None:
+        """The call that a piece belongs to, or None if it starts one. Either of id and index may be missing."""
+        candidates = [call for call in self._calls if index is None or call.index in (index, None)]
+        same_id = [call for call in candidates if id and call.id == id]
+        if not candidates:
+            # Without a name it starts nothing, so its id counts for more than its index.
+            return next((call for call in self._calls if id and call.id == id and not name), None)
+        call = (same_id or candidates)[-1]
+        if not name or not call.part.name:
+            return call
+        if id and not same_id:
+            return None
+        # Mistral numbers every call 0, so a name after whole arguments is the only sign of the next one.
+        if (arguments or name != call.part.name) and parse_arguments(call.part.text) is not None:
+            return None
+        return None if index is None and name != call.part.name else call
+
+    def ending(self) -> Ending:
+        reason = self._finish_reason
+        if self._refusal:
+            return Ending(End.REFUSED, "refusal", self._refusal)
+        end = ENDS.get(reason, End.UNKNOWN) if reason else End.CUT_OFF
+        if end is End.CALLS and not self._calls:
+            return Ending(End.UNKNOWN, reason, "The server announced tool calls but sent none.")
+        # Gemini, among others, says "stop" after tool calls.
+        return Ending(End.CALLS if end is End.DONE and self._calls else end, reason)
+
+    def native(self) -> Any:
+        calls = [_call(call.part.id, call.part.name, call.part.arguments) | call.echo for call in self._calls]
+        turn = _turn(self._text("text"), calls) | self._echo
+        if self._reasoning_field:
+            turn[self._reasoning_field] = self._text("reasoning")
+        if self._details:
+            turn["reasoning_details"] = self._details
+        return turn
+
+    def _text(self, kind: Kind) -> str:
+        return self._parts[kind].text if kind in self._parts else ""
+
+
+def _keep_extra_content(piece: Json, echo: Json) -> None:
+    """Gemini's thought signatures travel here, and must go back in the same place."""
+    if extra := piece.get("extra_content"):
+        echo["extra_content"] = echo.get("extra_content", {}) | extra
+
+
+def protocol(max_tokens_field: str) -> WireProtocol:
+    return WireProtocol(
+        stream_path="/chat/completions",
+        stream_body=partial(stream_body, max_tokens_field=max_tokens_field),
+        reader=ChatReader,
+        models_path="/models",
+        count_path=None,
+        count_body=prompt_body,
+    )

@@ -1,0 +1,91 @@
+"""What a wire protocol has to supply, and the pieces that the protocols share."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from schemawright.providers.messages import End, Request, ToolResult, Usage
+from schemawright.providers.wire.draft import Draft, as_text
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Ending:
+    end: End
+    stop_reason: str = ""
+    detail: str = ""
+
+
+class StreamError(Exception):
+    """The server reported an error in the middle of a stream."""
+
+    def __init__(self, body: Any) -> None:
+        self.body = body
+
+
+class Reader(ABC):
+    """Reads the events of one reply into a draft."""
+
+    def __init__(self, draft: Draft, request: Request) -> None:
+        self.draft = draft
+        self.request = request
+        self.usage: Usage | None = None
+
+    @abstractmethod
+    def read(self, event: Json) -> None: ...
+
+    @abstractmethod
+    def ending(self) -> Ending: ...
+
+    @abstractmethod
+    def native(self) -> Any:
+        """The turn as it has to be sent back, in plain JSON values."""
+
+    @property
+    def has_calls(self) -> bool:
+        return any(part.kind == "call" for part in self.draft.parts)
+
+
+@dataclass(frozen=True)
+class WireProtocol:
+    stream_path: str
+    stream_body: Callable[[Request], Json]
+    reader: Callable[[Draft, Request], Reader]
+    models_path: str
+    count_path: str | None
+    count_body: Callable[[Request], Json]
+
+
+def parse_arguments(arguments: str) -> Json | None:
+    """None unless they are a JSON object that can be sent again."""
+    try:
+        value = json.loads(arguments)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def replayable(arguments: str) -> str:
+    """Many servers parse the arguments of earlier calls, and refuse the whole request if they cannot."""
+    return "{}" if parse_arguments(arguments) is None else arguments
+
+
+def arguments_text(arguments: object) -> str:
+    """Some servers send the arguments as an object rather than as its text."""
+    if arguments is None or isinstance(arguments, str):
+        return as_text(arguments)
+    return json.dumps(arguments, ensure_ascii=False)
+
+
+def result_text(result: ToolResult) -> str:
+    """For the protocols that have no error flag."""
+    return f"Error: {result.content}" if result.is_error else result.content
+
+
+def count(usage: Json, name: str) -> int:
+    value = usage.get(name)
+    return value if isinstance(value, int) else 0
