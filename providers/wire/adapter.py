@@ -120,7 +120,7 @@ class SdkAdapter:
         """False once the stream has ended or broken. The reader can tell whether it got everything."""
         try:
             event = await anext(stream)
-        except StopAsyncIteration:
+        except (StopAsyncIteration, UnicodeDecodeError):  # it can end in the middle of a character
             return False
         except (self._sdk.APIConnectionError, httpx2.RequestError, OSError) as error:
             if isinstance(error, self._sdk.APITimeoutError) and not reader.draft.events:

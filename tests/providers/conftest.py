@@ -1,0 +1,45 @@
+import pytest
+
+from schemawright.providers.messages import Request, UserMessage
+from schemawright.providers.wire import open_adapter
+from tests.loopback import WIRES, Loopback
+
+
+@pytest.fixture
+def server():
+    with Loopback() as loopback:
+        yield loopback
+
+
+@pytest.fixture(params=WIRES)
+def wire(request):
+    return request.param
+
+
+@pytest.fixture
+async def connect(server, wire):
+    """Opens adapters, by default to `server`, and closes them afterwards."""
+    opened = []
+
+    async def connect(key="sk-test-0123456789", url=None, **options):
+        opened.append(await open_adapter(wire, server.base_url(wire) if url is None else url, key, **options))
+        return opened[-1]
+
+    yield connect
+    for adapter in opened:
+        await adapter.aclose()
+
+
+@pytest.fixture
+async def ask(server, connect):
+    """Plays a turn and returns its reply. The deltas are left in `ask.deltas`."""
+    default = await connect()
+
+    async def ask(turn=None, *messages, adapter=default, **fields):
+        if turn:
+            server.play(turn)
+        request = Request("m", messages or (UserMessage("Hi"),), **fields)
+        *ask.deltas, reply = [item async for item in adapter.stream(request)]
+        return reply
+
+    return ask
