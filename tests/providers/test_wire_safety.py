@@ -43,7 +43,8 @@ async def test_loopback_skips_the_proxy(ask, connect, server, wire, monkeypatch,
 
 
 @pytest.mark.parametrize("wire", ["anthropic"])
-async def test_no_trace_is_started(ask, connect, monkeypatch):
+async def test_no_trace_is_started(ask, connect, server, monkeypatch):
+    from anthropic import AsyncAnthropic
     from opentelemetry import trace
 
     started = []
@@ -60,6 +61,10 @@ async def test_no_trace_is_started(ask, connect, monkeypatch):
     monkeypatch.setattr(trace, "_TRACER_PROVIDER", Provider())
     await ask(adapter=await connect())
     assert not started
+    # Left to its defaults, the SDK does start one.
+    async with AsyncAnthropic(api_key=KEY, base_url=server.url) as client:
+        await client.messages.count_tokens(model="m", messages=[])
+    assert started
 
 
 @pytest.mark.parametrize("piece", [1, 7, 100])
