@@ -1,0 +1,57 @@
+"""What the adapter can do to a schema, and what each thing costs."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from schemawright.app.schema.document import field_name
+
+
+class Cost(StrEnum):
+    NONE = "no cost"
+    LOCAL = "checked locally"  # the provider no longer holds the model to it
+    NARROWED = "fewer valid values"  # the model can no longer give everything that the source allows
+    DECODED = "needs decoding"
+    TEXT = "needs decoding, checked locally"
+
+
+KINDS: dict[str, tuple[str, Cost]] = {
+    "dropped": ("Left out: {}.", Cost.NONE),
+    "respelt": ("{}", Cost.NONE),
+    "described": ("Moved to the description: {}.", Cost.LOCAL),
+    "any-of": ("oneOf is sent as anyOf.", Cost.LOCAL),
+    "closed": ("Closed to undeclared keys.", Cost.NARROWED),
+    "patterned": ("Keys that match no pattern can hold only what the patterns allow.", Cost.NARROWED),
+    "typed": ("Given the type {}.", Cost.NARROWED),
+    "optional": ('Sent as required, and null stands for "left out".', Cost.DECODED),
+    "optional-box": ('Sent inside a wrapper, to keep "left out" apart from null.', Cost.DECODED),
+    "optional-list": ("Sent as a list of one value, or of none when left out.", Cost.DECODED),
+    "pairs": ("Free keys are sent as a list of key/value pairs.", Cost.DECODED),
+    "tuple": ("Sent as an object with a field for each position.", Cost.DECODED),
+    "any": ("Any value is sent as a union with a form for each kind of value.", Cost.DECODED),
+    "tagged": ("Alternatives that would look alike are sent inside wrappers.", Cost.DECODED),
+    "slots": ("The union is sent as one list for each alternative, to fit the budget of unions.", Cost.DECODED),
+    "wrapped": ('Sent as the field "value" of an object.', Cost.DECODED),
+    "renamed": ("Sent under the name {}.", Cost.DECODED),
+    "literal": ("{} is sent as a string.", Cost.DECODED),
+    "text": ("Sent as JSON text, because {}.", Cost.TEXT),
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    pointer: str | None  # into the source schema, or None for the definition's name
+    kind: str
+    message: str
+    cost: Cost
+
+    @classmethod
+    def of(cls, pointer: str | None, kind: str, detail: str = "") -> "Change":
+        message, cost = KINDS[kind]
+        return cls(pointer, kind, message.format(detail), cost)
+
+    @property
+    def field(self) -> str:
+        return "(name)" if self.pointer is None else field_name(self.pointer) or "(top level)"
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message} [{self.cost}]"

@@ -1,0 +1,230 @@
+"""Objects and arrays on the wire: optional fields, free keys, illegal names and tuples."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from schemawright.app.adapt import wire as wires
+from schemawright.app.adapt.contents import Field, Items, Members
+from schemawright.app.adapt.shapes import ANYTHING, Option
+from schemawright.app.adapt.source import Source
+from schemawright.app.adapt.wire import Guard, Wire
+from schemawright.app.schema.document import Node
+from schemawright.app.schema.pointer import Json, without
+from schemawright.app.schema.values import brief, free_name
+
+if TYPE_CHECKING:
+    from schemawright.app.adapt.compiler import Compiler
+
+Constraints = list[tuple[Node, str, Json]]
+_PAIR_COUNTS = {"minProperties": "minItems", "maxProperties": "maxItems"}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """An object's keys on the wire. Known before its values are emitted, which recursive unions depend on."""
+
+    fields: dict[str, Field]
+    all_required: bool
+    pairs: str | None  # the key that holds the free keys
+    closed: bool
+
+    @property
+    def required(self) -> list[str]:
+        keys = [key for key, field in self.fields.items() if field.required or self.all_required]
+        return keys + ([self.pairs] if self.pairs else [])
+
+    @property
+    def guard(self) -> Guard:
+        tags = {}
+        for key, field in self.fields.items():
+            only, *others = field.shape.options or [None]
+            if field.required and only and not others and only.values and only.kind in ("string", "integer", "boolean"):
+                tags[key] = only.values
+        allowed = [*self.fields, *filter(None, [self.pairs])] if self.closed else None
+        return {"type": "object", "required": self.required, "allowed": allowed, "tags": tags}
+
+
+class Containers:
+    def __init__(self, compiler: "Compiler", source: Source) -> None:
+        self._compiler, self._can, self._note = compiler, compiler.can, compiler.note
+        self.members, self.items = source.members, source.items
+
+    def form(self, option: Option) -> str:
+        """How an option that is not the top level goes on the wire."""
+        can = self._can
+        if option.kind == "array":
+            items = self.items(option)
+            native = can.supports("prefixItems") and not can.objects_to("shadowed-keyword")
+            return "tuple" if items.first and not native else "array"
+        members = self.members(option)
+        if members.fields:
+            return "object"
+        refuses_empty = can.objects_to("empty-object", "closed") or can.objects_to("nothing-required")
+        if members.free:
+            return "object" if can.maps and not refuses_empty else "pairs"
+        return "literal" if refuses_empty else "object"
+
+    def levels(self, option: Option) -> int:
+        form = self.form(option)
+        with_pairs = form == "object" and self.members(option).free and not self._can.maps
+        return 3 if with_pairs else {"literal": 0, "pairs": 2, "tuple": 2}.get(form, 1)
+
+    def guard(self, option: Option) -> Guard:
+        form = self.form(option)
+        if form == "object":
+            return self._layout(self.members(option), top=False).guard
+        return {"type": {"literal": "string", "tuple": "object"}.get(form, "array")}
+
+    def source_guard(self, option: Option) -> Guard:
+        if option.kind != "object":
+            return wires.scalar_guard(option.kind)
+        members = self.members(option)
+        return _Layout({field.name: field for field in members.fields}, False, None, members.closed).guard
+
+    def emit(self, option: Option, constraints: Constraints, room: int, *, top: bool) -> tuple[Wire, Constraints]:
+        """Also returns the constraints that are still to be dealt with."""
+        pointer, form = option.pointer, self.form(option)
+        if form == "array":
+            return self._array(self.items(option), room), constraints
+        if form == "tuple":
+            return self._tuple(self.items(option), pointer, room, constraints)
+        members = self.members(option)
+        if top and self._can.target.usage == "tool" and members.free and members.free.nodes == (ANYTHING,):
+            # A tool that declares nothing takes no arguments. It is not a map.
+            members = replace(members, free=None, keys=None)
+        if top:
+            form = "literal" if not members.fields and not members.free else "object"
+            form = form if self._can.objects_to("nothing-required") else "object"
+        if form == "literal":
+            self._note(pointer, "literal", "The empty object")
+            return wires.literal({}), []
+        if members.free and (form == "pairs" or not self._can.maps):
+            constraints = [entry for entry in constraints if entry[1] != "propertyNames" or members.fields]
+        if form == "object":
+            return self._object(members, option, room, top=top), constraints
+        wire = self._pairs(members, pointer, room)
+        counts = {_PAIR_COUNTS[key]: value for _, key, value in constraints if key in _PAIR_COUNTS}
+        sent = {key: value for key, value in counts.items() if self._can.takes(key, value)}
+        left = [entry for entry in constraints if _PAIR_COUNTS.get(entry[1]) not in sent]
+        return replace(wire, schema=wire.schema | sent), left
+
+    def _layout(self, members: Members, *, top: bool) -> _Layout:
+        can = self._can
+        taken = {field.name for field in members.fields}
+        fields = {}
+        for field in members.fields:
+            taken.add(key := can.legal_key(field.name, taken, top=top))
+            fields[key] = field
+        needs_one = can.objects_to("nothing-required") and not any(field.required for field in members.fields)
+        all_required = not can.optionals or not self._compiler.settings.optionals or needs_one
+        pairs = free_name("other_fields" if fields else "entries", taken) if members.free and not can.maps else None
+        closed = bool(pairs) or members.closed or (can.closes_objects and not members.free)
+        return _Layout(fields, all_required, pairs, closed)
+
+    def _object(self, members: Members, option: Option | None, room: int, *, top: bool = False) -> Wire:
+        can, layout = self._can, self._layout(members, top=top)
+        pointer = option.pointer if option else ""
+        inner: dict[str, Wire] = {}
+        fields: dict[str, dict[str, Any]] = {}
+        for key, field in layout.fields.items():
+            inner[key], absent = self._field(field, layout.all_required and not field.required, room - 1)
+            fields[key] = {"name": field.name, "plan": inner[key].plan} | ({"absent": absent} if absent else {})
+            if key != field.name:
+                self._note(field.shape.pointer, "renamed", brief(key))
+        plan: dict[str, Any] = {"kind": "object", "fields": fields, "closed": layout.closed and not layout.pairs}
+        if layout.pairs:
+            inner[layout.pairs] = self._pairs(members, pointer, room - 1)
+            plan |= {"pairs": layout.pairs, "others": (inner[layout.pairs].plan or {})["plan"]}
+        schema: dict[str, Json] = {"type": "object"}
+        if inner or top or layout.closed:
+            schema["properties"] = {key: wire.schema for key, wire in inner.items()}
+        if layout.required or not can.optionals:
+            schema["required"] = layout.required
+        parts, remarks = list(inner.values()), []
+        if layout.closed and can.supports("additionalProperties"):
+            schema["additionalProperties"] = False
+            if option and not members.closed and not layout.pairs:
+                self._note(pointer, "closed")
+        elif members.free and not layout.pairs:
+            parts.append(others := self._compiler.emit(members.free, room - 1))
+            plan["others"] = others.plan
+            if can.supports("additionalProperties"):
+                schema["additionalProperties"] = others.schema
+            elif others.schema:
+                remarks.append(f"other keys hold {brief(others.schema, 300)}")
+                self._note(pointer, "described", "additionalProperties")
+            if members.keys and any("patternProperties" in part.children for part in (option.parts if option else ())):
+                remarks += self._key_patterns(option, members)
+        elif members.closed and option:
+            self._note(pointer, "described", "additionalProperties")
+            remarks.append("no other keys")
+        changed = any(key != field["name"] or field["plan"] or "absent" in field for key, field in fields.items())
+        reshaped = changed or layout.pairs or plan.get("others")
+        return wires.annotated(wires.around(parts, schema, plan if reshaped else None, layout.guard), {}, can, remarks)
+
+    def _key_patterns(self, option: Option | None, members: Members) -> list[str]:
+        assert option
+        self._note(option.pointer, "described", "patternProperties")
+        if members.patterned:
+            self._note(option.pointer, "patterned")
+        patterns = [node.key or "" for part in option.parts for node in part.many("patternProperties")]
+        return [f"other keys match {' or '.join(patterns)}"]
+
+    def _field(self, field: Field, forced: bool, room: int) -> tuple[Wire, str | None]:
+        """The field's value, and what stands for its absence if it is optional but has to be sent as required."""
+        can, shape, emit = self._can, field.shape, self._compiler.emit
+        if not forced:
+            return emit(shape, room), None
+        settings = self._compiler.settings
+        as_list = not can.null or not settings.optionals or not settings.unions
+        wire = emit(shape, room - (as_list or shape.nullable))
+        if not as_list and not shape.nullable:
+            self._note(shape.pointer, "optional")
+            return replace(wire, schema=wires.or_null(wire.schema, can)), "null"
+        # The wrapper takes over the description, which the model expects at the field.
+        notes = {key: value for key, value in wire.schema.items() if key in ("title", "description")}
+        wire = replace(wire, schema=without(wire.schema, *notes))
+        if as_list:
+            self._note(shape.pointer, "optional-list")
+            return wires.annotated(wires.listed(wire), notes, can, ["one value, or an empty list to leave it out"]), "list"
+        self._note(shape.pointer, "optional-box")
+        wire = wires.boxed(wire, "value", can)
+        wire = replace(wire, schema=wires.or_null(wire.schema, can))
+        return wires.annotated(wire, notes, can, ["null to leave it out"]), "null"
+
+    def _pairs(self, members: Members, pointer: str, room: int) -> Wire:
+        assert members.free and members.keys
+        self._note(pointer, "pairs")
+        if members.patterned:
+            self._note(pointer, "patterned")
+        key, value = self._compiler.emit(members.keys, 0), self._compiler.emit(members.free, room - 2)
+        key_schema = key.schema if key.plan is None else {"type": "string"}
+        schema = {"type": "array", "items": wires.record({"key": key_schema, "value": value.schema}, self._can)}
+        return wires.around([key, value], schema, {"kind": "pairs", "plan": value.plan}, {"type": "array"}, 2)
+
+    def _array(self, items: Items, room: int) -> Wire:
+        first = [self._compiler.emit(shape, room - 1) for shape in items.first]
+        rest = self._compiler.emit(items.rest or self._compiler.shapes.of(()), room - 1)
+        schema: dict[str, Json] = {"type": "array"} | ({"prefixItems": [wire.schema for wire in first]} if first else {})
+        schema["items"] = rest.schema
+        remarks = []
+        if items.rest is None and self._can.takes("maxItems", len(first)):
+            schema["maxItems"] = len(first)
+        elif items.rest is None:
+            remarks.append(f"at most {len(first)} items")
+        plan = {"kind": "list", "first": [wire.plan for wire in first], "plan": rest.plan}
+        parts = [*first, rest]
+        wire = wires.around(parts, schema, plan if any(part.plan for part in parts) else None, {"type": "array"})
+        return wires.annotated(wire, {}, self._can, remarks)
+
+    def _tuple(self, items: Items, pointer: str, room: int, constraints: Constraints) -> tuple[Wire, Constraints]:
+        self._note(pointer, "tuple")
+        fields = [Field(f"item_{n + 1}", shape, n < items.fewest) for n, shape in enumerate(items.first)]
+        keys = [field.name for field in fields]
+        if items.rest:
+            fields.append(Field("rest", self._compiler.shapes.list_of(items.rest), True))
+        wire = self._object(Members(fields, None, None, closed=True, patterned=False), None, room)
+        plan = {"kind": "tuple", "keys": keys, "rest": items.rest is not None, "plan": wire.plan}
+        shown = {"minItems"} if items.fewest <= len(keys) else set()
+        shown |= set() if items.rest else {"maxItems"}
+        return replace(wire, plan=plan), [entry for entry in constraints if entry[1] not in shown]

@@ -1,0 +1,115 @@
+"""What an object or array option holds, merged from all of its parts."""
+
+from dataclasses import dataclass
+
+from schemawright.app.adapt.shapes import ANYTHING, Nodes, Option, Shape, Shapes, made_up
+from schemawright.app.schema.document import Node
+from schemawright.app.schema.keywords import required_of
+from schemawright.app.schema.patterns import matcher
+
+_STRING = made_up({"type": "string"})
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    shape: Shape
+    required: bool
+
+
+@dataclass(frozen=True)
+class Members:
+    fields: list[Field]
+    free: Shape | None  # the values of undeclared keys, where the source means to have such keys
+    keys: Shape | None  # and the keys themselves
+    closed: bool  # the source forbids undeclared keys. If it is neither free nor closed, it does not say.
+    patterned: bool  # `free` covers only the keys that match a pattern, though the source allows others
+
+
+@dataclass(frozen=True)
+class Items:
+    first: list[Shape]
+    rest: Shape | None  # None if nothing may follow
+    fewest: int
+
+
+def members_of(option: Option, shapes: Shapes) -> Members:
+    parts = [part for part in option.parts if not shapes.view(part).keys().isdisjoint(_OBJECT_KEYWORDS)]
+    declared = {part: part.named("properties") for part in parts}
+    required = dict.fromkeys(name for part in parts for name in required_of(part.schema))
+    conditional = shapes.conditional(option)
+    maybes: dict[str, list[Node]] = {}
+    for node in conditional:
+        for name, child in node.named("properties").items():
+            maybes.setdefault(name, []).append(child)
+    names = dict.fromkeys([*(name for fields in declared.values() for name in fields), *maybes])
+    leftover = [part.one("unevaluatedProperties") for part in parts if "unevaluatedProperties" in shapes.view(part)]
+
+    fields = []
+    for name in names | required:
+        nodes = [fields[name] for fields in declared.values() if name in fields]
+        rules = [node for part in parts for node in _rules_for(name, part, name in declared[part])]
+        if nodes or name not in maybes:
+            shape = shapes.of((*nodes, *rules), _with_fields(maybes.get(name, [])))
+        else:
+            shape = shapes.of((shapes.join("anyOf", maybes[name]), *rules))
+        if shape.options or name in required:
+            fields.append(Field(name, shape, name in required))
+
+    patterns = [node for part in parts + conditional for node in part.many("patternProperties") if node.raw is not False]
+    others = [node for part in parts if (node := part.one("additionalProperties"))] or list(filter(None, leftover))
+    if not others:  # a branch that has free keys keeps them
+        others = [n for node in conditional if (n := node.one("additionalProperties")) and n.raw is not False][:1]
+    forbidden = any(node.raw is False for node in others)
+    values = patterns + ([shapes.join("allOf", others)] if others and not forbidden else [])
+    if not values and not forbidden and not names:
+        values = [ANYTHING]
+    free = shapes.of((shapes.join("anyOf", values),)) if values else None
+    if free is None or not free.options:
+        return Members(fields, None, None, closed=forbidden or free is not None, patterned=False)
+    naming = [node for part in parts if "propertyNames" in shapes.view(part) and (node := part.one("propertyNames"))]
+    if forbidden:
+        naming.append(shapes.join("anyOf", (made_up({"pattern": node.key}, node.pointer) for node in patterns)))
+    return Members(fields, free, shapes.of((*naming, _STRING)), closed=False, patterned=bool(patterns and not others))
+
+
+_OBJECT_KEYWORDS = (
+    "properties", "required", "additionalProperties", "patternProperties", "unevaluatedProperties", "propertyNames",
+)  # fmt: skip
+
+
+def _rules_for(name: str, part: Node, declared: bool) -> list[Node]:
+    matching = [node for node in part.many("patternProperties") if matcher(node.key or "")(name)]
+    additional = part.one("additionalProperties")
+    nodes = matching or ([additional] if additional and not declared else [])
+    return [node for node in nodes if node.schema or node.raw is False]
+
+
+def _with_fields(nodes: list[Node]) -> Nodes:
+    return tuple(node for node in nodes if node.target or "properties" in node.children)
+
+
+def items_of(option: Option, shapes: Shapes) -> Items:
+    firsts: list[list[Node]] = []
+    rests: list[Node | None] = []
+    views = [shapes.view(part) for part in option.parts]
+    for part, view in zip(option.parts, views, strict=True):
+        if "prefixItems" in view or "items" in view:
+            old = part.many("items")
+            firsts.append(old or (part.many("prefixItems") if "prefixItems" in view else []))
+            rests.append(part.one("additionalItems" if old else "items"))
+    if not any(rests) and not any("contains" in view for view in views):
+        leftover = [p.one("unevaluatedItems") for p in option.parts if "unevaluatedItems" in shapes.view(p)]
+    else:
+        leftover = []
+
+    most = min((view["maxItems"] for view in views if "maxItems" in view), default=None)
+    first: list[Shape] = []
+    for index in range(max(map(len, firsts), default=0)):
+        nodes = (own[index] if index < len(own) else rest for own, rest in zip(firsts, rests, strict=True))
+        first.append(shapes.of(tuple(filter(None, nodes))))
+    usable = next((index for index, shape in enumerate(first) if not shape.options or index == most), None)
+    rest = shapes.of(tuple(filter(None, rests + leftover)))
+    ends = usable is not None or not rest.options or (bool(first) and most == len(first))
+    fewest = max((int(view.get("minItems", 0)) for view in views), default=0)
+    return Items(first[:usable], None if ends else rest, fewest)

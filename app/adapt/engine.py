@@ -1,0 +1,202 @@
+"""Adapting one schema: compile it, lint the result, and give up a little more until it fits."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from schemawright.app.adapt import decoder
+from schemawright.app.adapt.abilities import abilities_of
+from schemawright.app.adapt.changes import Change, Cost
+from schemawright.app.adapt.compiler import Compiler, Settings
+from schemawright.app.adapt.encoder import Encoder
+from schemawright.app.adapt.source import Source
+from schemawright.app.adapt.wire import Wire
+from schemawright.app.lint.engine import all_findings, request_findings, rule_findings, safe_limit
+from schemawright.app.lint.rule import Finding
+from schemawright.app.lint.rules.limits import size_limit
+from schemawright.app.schema import keywords as kw
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import field_name
+from schemawright.app.schema.pointer import Json, without
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.targets import Target, Usage, get_target
+
+# Unrolled or inlined, a small schema can expand to hundreds of millions of subschemas.
+_LARGEST_EXPANSION = 20_000
+_SHAPE_BUDGETS = ("optional fields", "unions", "fields")
+
+
+class AdaptError(SchemawrightError):
+    """The definition is blocked: it has a fault that only an edit to the source can cure."""
+
+    def __init__(self, message: str, findings: list[Finding] | None = None) -> None:
+        super().__init__(message)
+        self.findings = findings or []
+
+
+@dataclass(frozen=True, eq=False)
+class Adapted:
+    wire: Contract  # the definition with the adapted schema
+    target: Target
+    changes: list[Change] = field(default_factory=list)
+    codec: dict[str, Any] = field(default_factory=lambda: {"plan": None, "shared": {}})
+
+    @property
+    def schema(self) -> Json:
+        return self.wire.schema
+
+    @property
+    def reshapes(self) -> bool:
+        """Whether a model's value has to be decoded before it has the source's shape."""
+        return self.codec["plan"] is not None
+
+    def decode(self, wire: Json) -> Json:
+        """Raises DecodeError. Validate the result against the source: the wire schema is looser."""
+        return decoder.decode(self.codec, wire)
+
+    def encode(self, value: Json) -> Json:
+        """Raises EncodeError rather than drop any part of the value."""
+        return self._encoder(value)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.codec, self.schema, abilities_of(self.target).nullable_flag)
+
+
+def adapt(schema: Json, target: str | Target, *, usage: Usage = "tool") -> Adapted:
+    """The schema in the target's subset, legal in a request that holds nothing else. Raises AdaptError if blocked."""
+    return adapt_contract(Contract("schema", schema, usage=usage), get_target(target), alone=True)
+
+
+def adapt_contract(contract: Contract, target: Target, *, alone: bool = False) -> Adapted:
+    """`alone` also fits the request's budgets, at some cost to the schema's shape. A tool can go non-strict instead."""
+    target = target.for_usage(contract.usage)
+    key = ("adapted", target, alone or contract.usage == "output")
+    if key not in contract.memo:
+        try:
+            contract.memo[key] = _adapt(contract, target, key[2])
+        except AdaptError as error:
+            contract.memo[key] = error
+        except RecursionError:
+            contract.memo[key] = AdaptError("The schema's references are chained too deeply to adapt.")
+    result: Adapted | AdaptError = contract.memo[key]
+    if isinstance(result, AdaptError):
+        raise result.with_traceback(None)
+    return result
+
+
+def blocks(finding: Finding, contract: Contract) -> bool:
+    """Whether the finding is one that no adaptation can get around."""
+    if finding.rule.adapted or finding.severity == "hint" or finding.rule.whole_request:
+        return False
+    if finding.pointer is not None and contract.document.nodes[finding.pointer] not in contract.document.reachable:
+        return False  # unused definitions are not sent
+    if finding.rule.name == "unresolved-reference":
+        return "missing" in finding.features  # even if the provider lets it pass, no reply could be validated
+    return finding.severity == "error" and not set(finding.features) <= kw.ANNOTATIONS | kw.IDENTIFIERS
+
+
+def _limits(contract: Contract, target: Target, alone: bool) -> list[Finding]:
+    findings = rule_findings(size_limit, contract, target)
+    if alone and any(target.objection("request-budget", feature) for feature in _SHAPE_BUDGETS):
+        # Only published budgets are worth reshaping a schema for.
+        findings += [f for f in request_findings([contract], target) if f.fact.effect == "rejected"]
+    return findings
+
+
+def _faults(contract: Contract, target: Target) -> list[Finding]:
+    return [f for f in all_findings(contract, target) if f.pointer is not None and f.severity != "hint"]
+
+
+def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted:
+    if blockers := [finding for finding in all_findings(contract, target) if blocks(finding, contract)]:
+        raise AdaptError(_described(blockers[0]), blockers)
+    findings, limits = _faults(contract, target), _limits(contract, target, alone)
+    if not findings and not limits:
+        return Adapted(contract, target)
+    source = Source(contract.document, abilities_of(target), findings)
+    settings = Settings(recursion=all(finding.rule.name != "required-recursion" for finding in findings))
+    if len(contract.document.reachable) == len(contract.document.nodes) and limits:
+        settings = _eased(settings, limits)  # saves an attempt that is bound to fail
+    expands = not source.can.references or (contract.document.recursive and not (settings.recursion and source.can.recursion))
+    largest = max(_LARGEST_EXPANSION, 4 * len(contract.document.nodes))
+    while True:
+        compiler = Compiler(source, settings)
+        top = compiler.compile()
+        if top is None:
+            raise AdaptError("No value is valid against this schema.")
+        if expands and top.size > largest:
+            settings = replace(settings, unrolled=1) if settings.unrolled > 1 else _shallower(settings, top, top.size / largest)
+            continue
+        wire = _linked(contract, top, compiler.definitions)
+        if not (limits := _limits(wire, target, alone)):
+            break
+        if settings.room == 0:
+            raise AdaptError(f"The schema could not be made to fit. {limits[0].message}", limits)
+        settings = _reduced(settings, limits, top, wire)
+    if errors := [finding for finding in _faults(wire, target) if finding.severity == "error"]:
+        raise AdaptError(f"The schema could not be made legal. {_described(errors[0])}", errors)
+    changes = _listed(compiler, findings, contract)
+    reshapes = any(change.cost in (Cost.DECODED, Cost.TEXT) for change in changes)
+    return Adapted(wire, target, changes, {"plan": top.plan if reshapes else None, "shared": compiler.plans})
+
+
+def _described(finding: Finding) -> str:
+    field = field_name(finding.pointer or "")
+    return f"{field}: {finding.message}" if field else finding.message
+
+
+def _linked(contract: Contract, top: Wire, definitions: dict[str, Json]) -> Contract:
+    wire = replace(contract, schema=top.schema | ({"$defs": definitions} if definitions else {}), examples=())
+    unused = [name for name, node in wire.document.root.named("$defs").items() if node not in wire.document.reachable]
+    return _linked(contract, top, without(definitions, *unused)) if unused else wire
+
+
+def _eased(settings: Settings, limits: list[Finding]) -> Settings:
+    """The steps that these limits call for by name."""
+    over = {finding.features[0]: safe_limit(finding.fact) for finding in limits}
+    return replace(
+        settings,
+        copying=False,
+        optionals=settings.optionals and "optional fields" not in over,
+        unions=settings.unions and "unions" not in over,
+        room=min(settings.room, over.get("levels of nesting", settings.room)),
+    )
+
+
+def _reduced(settings: Settings, limits: list[Finding], top: Wire, wire: Contract) -> Settings:
+    """The mildest step that has not been taken yet."""
+    if (eased := _eased(settings, limits)) != settings:
+        return eased
+    longest = max((len(node.schema["enum"]) for node in wire.document.having("enum")), default=0)
+    if longest > 3 and all("choices" in finding.features[0] or "enum" in finding.features[0] for finding in limits):
+        return replace(settings, longest_enum=longest * 3 // 4)
+    return _shallower(settings, top, max(finding.sightings[0].amount / safe_limit(finding.fact) for finding in limits))
+
+
+def _shallower(settings: Settings, top: Wire, excess: float) -> Settings:
+    """Each attempt costs time, so a schema that is far too large loses several levels at once."""
+    room = min(settings.room, top.height)
+    levels = max(1, room // 6, min(room // 3, int(math.log2(max(excess, 1))) + 1))
+    return replace(settings, room=max(room - levels, 0), copying=False)
+
+
+def _listed(compiler: Compiler, findings: list[Finding], contract: Contract) -> list[Change]:
+    """The compiler's own decisions, and what it put right merely by writing the schema afresh."""
+    changes = dict(compiler.changes)
+    document = contract.document
+    decided = {change.pointer for change in changes}
+    for finding in findings:
+        if finding.pointer is None or not finding.rule.adapted:
+            continue
+        if document.nodes[finding.pointer] not in document.reachable:
+            changes[Change.of("", "dropped", "definitions that nothing refers to")] = None
+        elif identifiers := [word for word in finding.features if word in kw.IDENTIFIERS or word == "nested $id"]:
+            changes[Change.of(finding.pointer, "dropped", ", ".join(identifiers))] = None
+        elif decided.isdisjoint([finding.pointer, *finding.fields]):
+            what = finding.summary.split(". ")[0].rstrip(".")
+            changes[Change.of(finding.pointer, "respelt", f"Rewritten, because {what}.")] = None
+    order = {pointer: index for index, pointer in enumerate(document.nodes)}
+    listed = sorted(changes, key=lambda change: order.get(change.pointer or "", 0))
+    return listed or [Change.of("", "respelt", "Written out again as plain 2020-12.")]

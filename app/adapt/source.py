@@ -1,0 +1,33 @@
+"""A source schema as read for one target. Every attempt to fit the target's limits shares it."""
+
+from functools import cache
+
+from schemawright.app.adapt.abilities import Abilities
+from schemawright.app.adapt.contents import items_of, members_of
+from schemawright.app.adapt.shapes import Option, Shapes
+from schemawright.app.adapt.verbatim import clean_nodes
+from schemawright.app.lint.rule import Finding
+from schemawright.app.schema.document import Document, Node
+
+
+class Source:
+    def __init__(self, document: Document, can: Abilities, findings: list[Finding]) -> None:
+        self.root, self.can = document.root, can
+        self.clean = clean_nodes(document, findings, needs_types=not can.any_value)
+        self.shapes = shapes = Shapes(document, self._keeps)
+        self.members = cache(lambda option: members_of(option, shapes))
+        self.items = cache(lambda option: items_of(option, shapes))
+
+    def possible(self, option: Option) -> bool:
+        """False for an object that requires a field which no value can fill."""
+        return all(field.shape.options for field in self.members(option).fields)
+
+    def _keeps(self, node: Node, keyword: str) -> bool:
+        """Whether a keyword with subschemas can be sent untouched, beside the rest of its schema."""
+        can = self.can
+        refused_here = (node is self.root and can.objects_to("root-keyword", keyword)) or (
+            keyword in ("anyOf", "oneOf") and can.objects_to("union-siblings")
+        )
+        if can.closes_objects or refused_here or not can.supports(keyword):
+            return False
+        return all(child in self.clean for child in node.children.get(keyword, ()))

@@ -1,0 +1,136 @@
+"""Runs the rules and judges what they see by a target's facts."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from schemawright.app.lint.rule import Finding, Rule, Sighting
+from schemawright.app.lint.rules import RULES
+from schemawright.app.lint.silence import silenced_rules
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import listing
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.targets import Effect, Fact, Target, Usage, get_target
+
+_VERBS = {"rejected": "rejects", "disputed": "may reject", "ignored": "ignores", "changed": "changes the meaning of"}
+_ORDER = {"error": 0, "warning": 1, "hint": 2}
+
+
+def lint(schema: Json, target: str | Target, *, usage: Usage = "tool") -> list[Finding]:
+    """What the target does with one schema as written, if it is alone in a request."""
+    contract = Contract("schema", schema, "A schema on its own.", usage)
+    return lint_request([contract], target)
+
+
+def lint_request(contracts: Sequence[Contract], target: str | Target) -> list[Finding]:
+    """Each definition's findings, then those of the request that holds them all."""
+    target = get_target(target)
+    findings = [finding for contract in contracts for finding in lint_contract(contract, target)]
+    return findings + request_findings(contracts, target)
+
+
+def lint_contract(contract: Contract, target: Target) -> list[Finding]:
+    findings = all_findings(contract, target)
+    if "$comment" not in contract.document.by_keyword:
+        return findings
+    nodes = contract.document.nodes
+
+    def silenced(finding: Finding) -> bool:
+        places = [[finding.pointer or ""], finding.fields]
+        return any(at and all(finding.rule.name in silenced_rules(nodes[p].raw) for p in at) for at in places)
+
+    return [finding for finding in findings if not silenced(finding)]
+
+
+def all_findings(contract: Contract, target: Target) -> list[Finding]:
+    """Silenced findings too: the adapter must deal with them all the same."""
+    target = target.for_usage(contract.usage)
+    if target not in contract.memo:
+        rules = _rules_of(target, whole_request=False)
+        findings = [finding for rule in rules for finding in rule_findings(rule, contract, target)]
+        contract.memo[target] = sorted(findings, key=lambda finding: _ORDER[finding.severity])
+    known: list[Finding] = contract.memo[target]
+    return known
+
+
+def rule_findings(rule: Rule, contract: Contract, target: Target) -> list[Finding]:
+    if not target.uses(rule.name):
+        return []
+    if rule.name not in contract.memo:
+        contract.memo[rule.name] = list(rule.check(contract))
+    seen = contract.memo[rule.name]
+    return _judge(rule, seen, target, contract.name) if seen else []
+
+
+def request_findings(contracts: Sequence[Contract], target: Target) -> list[Finding]:
+    """The tools go in one request. Each output schema is judged in a request of its own."""
+    requests = [[contract for contract in contracts if contract.usage == "tool"]]
+    requests += [[contract] for contract in contracts if contract.usage == "output"]
+    findings = []
+    for request in filter(None, requests):
+        chosen = target.for_usage(request[0].usage)
+        for rule in _rules_of(chosen, whole_request=True):
+            findings += _judge(rule, rule.check(request), chosen, request[0].name if len(request) == 1 else None)
+    return findings
+
+
+@lru_cache(maxsize=256)
+def _rules_of(target: Target, whole_request: bool) -> list[Rule]:
+    names = {fact.rule for _, fact in target.in_force() if fact.effect != "accepted"}
+    if unknown := names - RULES.keys():
+        raise SchemawrightError(f"The target {target.id} names a rule that does not exist: {listing(sorted(unknown))}.")
+    return [rule for rule in RULES.values() if rule.name in names and rule.whole_request == whole_request]
+
+
+def _judge(rule: Rule, sightings: Iterable[Sighting], target: Target, tool: str | None) -> list[Finding]:
+    # Features that one fact objects to in one place make one finding.
+    groups: dict[tuple[Any, ...], list[Sighting]] = {}
+    for sighting in sightings:
+        fact = target.objection(rule.name, sighting.feature)
+        if fact and (effect := _effect(fact, sighting)):
+            alone = sighting if fact.limit is not None else sighting.advice
+            groups.setdefault((fact, effect, sighting.pointer, sighting.tool, alone), []).append(sighting)
+    return [_finding(rule, fact, effect, seen, target, tool) for (fact, effect, *_), seen in groups.items()]
+
+
+def _effect(fact: Fact, sighting: Sighting) -> Effect | None:
+    if fact.not_inside and not set(fact.not_inside).isdisjoint(pointers.split(sighting.pointer or "")):
+        return None
+    if fact.pattern is not None and matches(fact.pattern, sighting.detail):
+        return None
+    if fact.limit is None or sighting.amount > fact.limit:
+        return fact.effect
+    return "disputed" if max(sighting.amount, sighting.at_most) > safe_limit(fact) else None
+
+
+def safe_limit(fact: Fact) -> int:
+    """The most that no source objects to."""
+    return fact.doubtful_above or fact.limit or 0
+
+
+def matches(pattern: str, name: str) -> bool:
+    # Python's $ would let a final line break through.
+    return bool(re.search(pattern.removesuffix("$") + r"\Z" if pattern.endswith("$") else pattern, name))
+
+
+def _finding(rule: Rule, fact: Fact, effect: Effect, seen: list[Sighting], target: Target, tool: str | None) -> Finding:
+    first = seen[0]
+    unclear = fact.limit is not None and first.amount <= safe_limit(fact)
+    values = {
+        "feature": listing(dict.fromkeys(sighting.feature for sighting in seen)),
+        "detail": listing(dict.fromkeys(sighting.detail for sighting in seen)),
+        "amount": f"up to {first.at_most:,}" if unclear else f"{first.amount:,}",
+        "limit": f"{(fact.limit if effect == fact.effect else safe_limit(fact)) or 0:,}",
+        "pattern": fact.pattern,
+    }
+    what = rule.what.format_map(values)
+    summary = what if effect == "advice" else f"{target.title} {_VERBS[effect]} {what}."
+    if unclear:
+        summary += " How references and lists count is not published."
+    elif fact.note and (fact.doubtful_above is None or effect == "disputed"):
+        summary += " " + fact.note
+    advice = first.advice or rule.advice.format_map(values)
+    return Finding(first.tool or tool, target, rule, effect, first.pointer, summary, advice, fact, tuple(seen))

@@ -1,0 +1,97 @@
+"""From a provider's error message to the tool and field that it is about."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from schemawright.app.lint.engine import all_findings, request_findings
+from schemawright.app.lint.rule import Finding
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.contract import Contract
+from schemawright.providers.targets import Target
+
+# tools.37.custom…, tools[37].function…, toolConfig.tools.37.member…, function_declarations[37]…
+_POSITION = re.compile(r"\b(?:function_?[dD]eclarations|tools|functions)[.\[](\d+)")
+_NAMED = re.compile(r"""(?:function|response_format|tool|declaration found:?|schema for)\s+\\?['"`]?([\w.:-]+)""", re.I)
+_OPENAI_CONTEXT = re.compile(r"[Ii]n context=\((.*?)\),")
+_GEMINI_STEP = re.compile(r"\.(properties|any_of|anyOf)\[([^\]]*)\]|\.(items)\b")
+_DOTTED_PATH = re.compile(r"(?:input_schema|inputSchema\.json|parameters|schema)((?:\.[^\s.:'\"]+)+)")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    contract: Contract | None
+    pointer: str | None
+    findings: list[Finding]  # those that the message fits, likeliest first
+
+
+def explain(message: str, contracts: Sequence[Contract], targets: Sequence[Target]) -> Explanation | None:
+    """`contracts` must be in the order of the request, since some errors give only a position."""
+    named = _tool_in(message, contracts)
+    place = _place_in(message, named) if named else None
+    scored: list[tuple[int, Contract | None, Finding]] = []
+    for target in targets:
+        scored += [(_fit(message, f, None), None, f) for f in request_findings(contracts, target) if f.fact.said]
+        for contract in [named] if named else contracts:
+            scored += [(_fit(message, f, place), contract, f) for f in all_findings(contract, target)]
+    best = max((score for score, *_ in scored), default=0)
+    # Without the provider's own words to go by, only a tool that the message names is worth showing.
+    likely = [(owner, finding) for score, owner, finding in scored if score == best >= (1 if named else 4)]
+    if not likely:
+        return Explanation(named, place, []) if named else None
+    owner, first = likely[0]
+    at = place if place and not any(pointers.within(field, place) for field in first.fields) else None
+    findings = list({finding.message: finding for other, finding in likely if other is owner}.values())
+    return Explanation(owner or named, at or _field_in(message, first), findings)
+
+
+def _tool_in(message: str, contracts: Sequence[Contract]) -> Contract | None:
+    by_name = {contract.name: contract for contract in contracts}
+    for name in _NAMED.findall(message):
+        if name in by_name:
+            return by_name[name]
+    tools = [contract for contract in contracts if contract.usage == "tool"]
+    positions = _POSITION.findall(message.split("\n*")[1] if "\n*" in message else message)
+    gemini = re.search(r"function_?[dD]eclarations\[(\d+)", message)
+    position = int(gemini[1]) if gemini else int(positions[0]) if positions else len(tools)
+    if position < len(tools):
+        return tools[position]
+    outputs = [contract for contract in contracts if contract.usage == "output"]
+    about_output = re.search("output_config|response_format|text.format|response_?(json_?)?schema", message, re.I)
+    return outputs[0] if about_output and len(outputs) == 1 else None
+
+
+def _place_in(message: str, contract: Contract) -> str | None:
+    nodes = contract.document.nodes
+    if context := _OPENAI_CONTEXT.search(message):
+        steps = re.findall(r"""\\?['"](.*?)\\?['"]""", context[1])
+    elif gemini := _GEMINI_STEP.findall(message.split("\n*")[1] if "\n*" in message else message):
+        steps = []
+        for keyword, key, items in gemini:
+            # Gemini gives a property's position in one kind of error and its name in another.
+            names = list(nodes[pointers.nearest(pointers.join("", *steps), nodes)].named("properties"))
+            by_position = keyword == "properties" and key not in names and key.isdecimal() and int(key) < len(names)
+            steps += [items] if items else [keyword.replace("any_of", "anyOf"), names[int(key)] if by_position else key]
+    elif dotted := _DOTTED_PATH.search(message):
+        steps = dotted[1].split(".")[1:]
+    else:
+        return None
+    return pointers.nearest(pointers.join("", *steps), nodes) or ("" if context else None)
+
+
+def _fit(message: str, finding: Finding, place: str | None) -> int:
+    """How well a finding fits the message: by the provider's words, the place, and the keywords that it names."""
+    if finding.effect not in ("rejected", "disputed"):
+        return 0
+    text = message.replace("\\", "").lower()
+    said = bool(finding.fact.said) and finding.fact.said.lower() in text
+    words = (word for seen in finding.sightings for word in (seen.feature, seen.detail.strip('"')) if len(word) > 2)
+    mentioned = any(re.search(rf"(?<!\w){re.escape(word.lower())}(?!\w)", text) for word in words)
+    generic = finding.rule.name.startswith(("unsupported-", "unknown-"))  # many keywords share one error text
+    here = place is not None and finding.pointer == place
+    return 1 + 4 * (said and (mentioned or not generic)) + 2 * here + 2 * mentioned
+
+
+def _field_in(message: str, finding: Finding) -> str | None:
+    mentioned = (field for field in finding.fields if field and f"'{pointers.split(field)[-1]}'" in message)
+    return next(mentioned, next(iter(finding.fields), None))

@@ -1,0 +1,79 @@
+"""Fixes: edits to the source that clear findings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import unified_diff
+
+from schemawright.app.lint.engine import lint_contract
+from schemawright.app.lint.rule import Finding
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import Document
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import compact, pretty
+from schemawright.providers.targets import Target
+
+_MOST_ROUNDS = 30
+
+
+@dataclass(frozen=True)
+class Fix:
+    title: str
+    pointer: str
+    subschema: Json  # what will stand at the pointer
+    safe: bool  # the same values are valid before and after
+
+    def applied_to(self, schema: Json) -> Json:
+        return pointers.put(schema, self.pointer, self.subschema)
+
+
+def fix_for(finding: Finding, contract: Contract) -> Fix | None:
+    document = contract.document
+    if finding.rule.fix is None or finding.pointer is None:
+        return None
+    node = document.nodes[finding.pointer]
+    repair = finding.rule.fix(node, finding)
+    if repair is None or compact(repair.schema) == compact(node.raw):
+        return None
+    fix = Fix(repair.title, finding.pointer, repair.schema, repair.safe)
+    return None if _displaces_references(fix, document) else fix
+
+
+def _displaces_references(fix: Fix, document: Document) -> bool:
+    inside = [node for node in document.references if node.target and pointers.within(node.target.pointer, fix.pointer)]
+    if not inside:
+        return False
+    after = Document(fix.applied_to(document.root.raw))
+    return _dangling(after) > _dangling(document)
+
+
+def _dangling(document: Document) -> int:
+    return sum(node.target is None for node in document.references)
+
+
+def fix_all(contract: Contract, targets: Sequence[Target], *, unsafe: bool = False) -> tuple[Json, list[Fix]]:
+    """The schema after every fix that applies, and those fixes. `unsafe` allows ones that change what is valid."""
+    applied: list[Fix] = []
+    # Two targets can want opposite things. No subschema goes back to a form that it has had.
+    had: set[tuple[str, str]] = set()
+    for _ in range(_MOST_ROUNDS):
+        schema = contract.schema
+        touched: set[str] = set()
+        findings = [finding for target in targets for finding in lint_contract(contract, target)]
+        for finding in sorted(findings, key=lambda finding: -len(finding.pointer or "")):
+            # A fix is worked out from the old subschema, so one around another waits for the next round.
+            fix = None if finding.pointer in touched else fix_for(finding, contract)
+            if fix and (fix.safe or unsafe) and (fix.pointer, compact(fix.subschema)) not in had:
+                had.add((fix.pointer, compact(pointers.get(schema, fix.pointer))))
+                schema = fix.applied_to(schema)
+                applied.append(fix)
+                touched.update(pointers.parent(fix.pointer, up) for up in range(fix.pointer.count("/") + 1))
+        if not touched:
+            break
+        contract = replace(contract, schema=schema)
+    return contract.schema, applied
+
+
+def diff(before: Json, after: Json) -> str:
+    lines = list(unified_diff(pretty(before).splitlines(), pretty(after).splitlines(), lineterm="", n=4))
+    return "\n".join("…" if line.startswith("@@") else line for line in lines[3:])

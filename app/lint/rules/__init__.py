@@ -1,0 +1,16 @@
+"""Every rule. Importing a module registers its rules."""
+
+from schemawright.app.lint.rule import RULES
+from schemawright.app.lint.rules import (  # noqa: F401
+    choices,
+    hints,
+    keywords,
+    limits,
+    names,
+    objects,
+    references,
+    structure,
+    validity,
+)
+
+__all__ = ["RULES"]

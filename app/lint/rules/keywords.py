@@ -1,0 +1,196 @@
+"""Keywords, formats and regex features that a target lacks."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from schemawright.app.lint.rule import Finding, Repair, Sighting, holding, rule
+from schemawright.app.lint.rules.validity import patterns_of
+from schemawright.app.lint.silence import only_silences
+from schemawright.app.schema import keywords as kw
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import Node
+from schemawright.app.schema.keywords import choices_of, required_of, types_of
+from schemawright.app.schema.patterns import features
+from schemawright.app.schema.pointer import Json, renamed, without
+from schemawright.app.schema.values import brief, identity, is_number, listing
+from schemawright.app.schema.wording import phrases, with_remarks
+
+_DESCRIBED = "The model reads it in the description, and it is checked here."
+_STRUCTURAL = kw.HOLDS_SCHEMA | kw.HOLDS_LIST | kw.HOLDS_MAP | {*kw.REFERENCES}
+
+
+def _describe(node: Node, keywords: list[str]) -> Repair:
+    told = [(keyword, node.schema[keyword]) for keyword in keywords if keyword in kw.ASSERTIONS or keyword == "default"]
+    schema = without(node.schema, *keywords)
+    if not told:
+        return Repair(f"Remove {listing(keywords)}", schema, safe=True)
+    schema["description"] = with_remarks(schema.get("description"), phrases(told))
+    return Repair(f"Move {listing(keywords)} to the description", schema, safe=kw.ASSERTIONS.isdisjoint(keywords))
+
+
+def _exclusive(branches: list[Node]) -> bool:
+    """True if no value can fit two branches, going by their types and by required constant fields."""
+    taken: list[tuple[set[str], dict[str, set[object]]]] = []
+    for branch in (branch.target or branch for branch in branches):
+        types = {"number" if name == "integer" else name for name in types_of(branch.schema)}
+        fields = {name: choices_of(node.schema) for name, node in branch.named("properties").items()}
+        tags = {name: set(map(identity, fields.get(name) or ())) for name in required_of(branch.schema)}
+        for other_types, other_tags in taken:
+            tagged = any(own and other_tags.get(name) and not own & other_tags[name] for name, own in tags.items())
+            if not types or not other_types or (types & other_types) - ({"object"} if tagged else set()):
+                return False
+        taken.append((types, tags))
+    return True
+
+
+def _fix_unsupported(node: Node, finding: Finding) -> Repair | None:
+    schema, found = node.schema, ["$id" if word == "nested $id" else word for word in finding.features]
+    if "oneOf" in found and "anyOf" not in schema:
+        return Repair("Change oneOf to anyOf", renamed(schema, "oneOf", "anyOf"), _exclusive(node.many("oneOf")))
+    if "const" in found and "enum" not in schema:
+        return Repair("Change const to an enum", renamed(schema, "const", "enum") | {"enum": [schema["const"]]}, True)
+    if "allOf" in found and len(members := node.many("allOf")) == 1 and members[0].schema:
+        own = without(schema, "allOf")
+        if own.keys() <= kw.ANNOTATIONS:
+            return Repair("Unwrap the allOf", members[0].schema | own, safe=True)
+    if "$schema" in found and (kw.declared_dialect(schema) or kw.Dialect.DRAFT2020) < kw.Dialect.DRAFT2020:
+        # Without it the schema is read as 2020-12, where a few keywords mean something else.
+        return Repair("Remove $schema", without(schema, "$schema"), safe=_reads_the_same(node))
+    plain = [word for word in found if word not in _STRUCTURAL and word not in ("type", "required", "const")]
+    return _describe(node, plain) if plain else None
+
+
+def _reads_the_same(node: Node) -> bool:
+    changing = kw.FOREIGN[kw.Dialect.DRAFT4] | {"dependencies", "$ref", "id"}
+    below = (child for children in node.children.values() for child in children)
+    return changing.isdisjoint(node.schema) and all(map(_reads_the_same, below))
+
+
+@rule(
+    "{feature}",
+    advice="Say it in the description and check it in your code, or export the adapted schema.",
+    adapted="It is rewritten where that is possible, and otherwise described to the model and checked here.",
+    example=holding(stars={"type": "integer", "minimum": 1, "maximum": 5}),
+    fix=_fix_unsupported,
+)
+def unsupported_keyword(contract: Contract) -> Iterator[Sighting]:
+    """The keyword is outside the part of JSON Schema that the target supports."""
+    for keyword, nodes in contract.document.by_keyword.items():
+        for node in nodes if keyword in kw.STANDARD else ():
+            if keyword == "$id" and node.parent:
+                yield Sighting(node.pointer, "nested $id", advice="Remove it.")
+            elif keyword in kw.ASSERTIONS or keyword in kw.DEFINITIONS:
+                yield Sighting(node.pointer, keyword, advice=_INSTEAD.get(keyword, ""))
+            elif keyword != "$comment" or not only_silences(node.schema[keyword]):
+                yield Sighting(node.pointer, keyword, advice="Remove it.")
+
+
+_INSTEAD = {
+    "oneOf": "Use anyOf.",
+    "allOf": "Merge its members into one schema.",
+    "const": "Use an enum with one value.",
+    "prefixItems": "Use an object with a named field for each position.",
+    **dict.fromkeys(["$ref", *kw.DEFINITIONS], "Write the shared schema out where it is used."),
+}
+
+
+def _fix_unknown(node: Node, finding: Finding) -> Repair:
+    types = types_of(node.schema)
+    if "nullable" in finding.features and node.schema["nullable"] is True and types:
+        schema = without(node.schema, "nullable") | {"type": list(dict.fromkeys([*types, "null"]))}
+        if isinstance(schema.get("enum"), list) and None not in schema["enum"]:
+            schema["enum"] = [*schema["enum"], None]
+        return Repair("Allow null in the type", schema, safe=False)
+    words = finding.features
+    return Repair(f"Remove {listing(words)}", without(node.schema, *words), safe=True)
+
+
+@rule(
+    "{detail}, which JSON Schema does not define",
+    advice="Remove it.",
+    adapted="It is left out.",
+    example=holding(boat={"type": "string", "x-widget": "textbox"}),
+    fix=lambda node, finding: _fix_unknown(node, _by_detail(finding)),
+)
+def unknown_keyword(contract: Contract) -> Iterator[Sighting]:
+    """Vendor extensions and OpenAPI keywords such as `nullable` are not JSON Schema. Validators skip them, but some
+    providers refuse them."""
+    for word, nodes in contract.document.by_keyword.items():
+        if word not in kw.STANDARD:
+            yield from (Sighting(node.pointer, unknown_feature(word), word) for node in nodes)
+
+
+def unknown_feature(word: str) -> str:
+    return "x-*" if word.startswith("x-") else word
+
+
+def _by_detail(finding: Finding) -> Finding:
+    return replace(finding, sightings=tuple(seen._replace(feature=seen.detail) for seen in finding.sightings))
+
+
+@rule(
+    "the format {feature}",
+    advice="Say it in the description, or use a pattern.",
+    adapted=_DESCRIBED,
+    example=holding(link={"type": "string", "format": "uri-reference"}),
+    fix=lambda node, finding: _describe(node, ["format"])._replace(safe=node.schema["format"] not in kw.FORMATS),
+)
+def unsupported_format(contract: Contract) -> Iterator[Sighting]:
+    """Each target knows only a short list of formats."""
+    for node in contract.document.having("format"):
+        if isinstance(node.schema["format"], str):
+            yield Sighting(node.pointer, node.schema["format"])
+
+
+@rule(
+    "the pattern {detail}, because of its {feature}",
+    advice="Write the pattern without that, or check it in your code.",
+    adapted=_DESCRIBED,
+    example=holding(handle={"type": "string", "pattern": "^(?!admin)[a-z]+$"}),
+    fix=lambda node, finding: None if "patternProperties" in node.schema else _describe(node, ["pattern"]),
+)
+def regex_feature(contract: Contract) -> Iterator[Sighting]:
+    """Providers turn a pattern into a grammar, which cannot express everything that a regex engine can."""
+    for node in contract.document.having("pattern", "patternProperties"):
+        for pattern in patterns_of(node):
+            yield from (Sighting(node.pointer, feature, brief(pattern)) for feature in features(pattern))
+
+
+@rule(
+    "{feature}: {amount}, which is above {limit}",
+    advice="Lower it, and say the rest in the description.",
+    adapted=_DESCRIBED,
+    example=holding(guests={"type": "array", "items": {"type": "string"}, "minItems": 2}),
+    fix=lambda node, finding: _describe(node, finding.features),
+)
+def keyword_limit(contract: Contract) -> Iterator[Sighting]:
+    """The target supports the keyword only up to some value."""
+    for keyword in ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties"):
+        for node in contract.document.having(keyword):
+            if is_number(node.schema[keyword]):
+                yield Sighting(node.pointer, keyword, amount=int(node.schema[keyword]))
+
+
+def shadowed(schema: dict[str, Json]) -> list[str]:
+    """The constraints that an engine skips if it applies only the first one that it finds."""
+    hidden: list[str] = []
+    if choices_of(schema) is None:
+        if "number" in types_of(schema):
+            hidden += ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]
+        hidden += ["exclusiveMinimum"] * ("minimum" in schema) + ["exclusiveMaximum"] * ("maximum" in schema)
+        hidden += ["format"] * ("pattern" in schema) + ["prefixItems"] * ("items" in schema)
+        hidden += ["minLength", "maxLength"] * ("pattern" in schema or "format" in schema)
+    return [keyword for keyword in dict.fromkeys(hidden) if keyword in schema]
+
+
+@rule(
+    "{feature} in this combination",
+    advice="Check it in your code.",
+    adapted=_DESCRIBED,
+    example=holding(ratio={"type": "number", "minimum": 0}),
+)
+def shadowed_keyword(contract: Contract) -> Iterator[Sighting]:
+    """llama.cpp applies only one of a string's pattern, format and length, prefers `items` to `prefixItems`, and
+    bounds only whole numbers."""
+    for node in contract.document.nodes.values():
+        yield from (Sighting(node.pointer, keyword) for keyword in shadowed(node.schema))

@@ -1,0 +1,97 @@
+"""Names, descriptions and examples: the parts of a definition around its schema."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from schemawright.app.lint.rule import Sighting, holding, rule
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import SchemaError
+from schemawright.app.schema.values import brief
+
+_RENAMED = "It is sent under a legal name, and calls are matched back."
+
+
+@rule(
+    'the name "{detail}"',
+    advice="Rename it to match {pattern}.",
+    adapted=_RENAMED,
+    example=[{"name": "library.lookup"}],
+)
+def name_characters(contract: Contract) -> Iterator[Sighting]:
+    """MCP allows dots in a tool's name, but most providers take only letters, digits, `_` and `-`."""
+    yield Sighting(None, detail=contract.name)
+
+
+@rule(
+    "a name of {amount} characters",
+    advice="Shorten it to {limit}.",
+    adapted=_RENAMED,
+    example=[{"name": "look_up_" * 17}],
+)
+def name_length(contract: Contract) -> Iterator[Sighting]:
+    """Clients add prefixes to names, so 64 characters or fewer is the portable choice."""
+    yield Sighting(None, amount=len(contract.name))
+
+
+@rule(
+    "{amount} tools with the name {detail}",
+    advice="Rename all but one.",
+    example=[{"name": "find_song"}, {"name": "find_song"}],
+    whole_request=True,
+)
+def duplicate_name(contracts: Sequence[Contract]) -> Iterator[Sighting]:
+    """Names must be unique in a request. Merging the tools of several servers often breaks this."""
+    for name, uses in Counter(contract.name for contract in contracts).items():
+        if uses > 1:
+            yield Sighting(None, detail=brief(name), amount=uses, tool=name)
+
+
+@rule(
+    'the field name "{detail}"',
+    advice="Rename it to match {pattern}.",
+    adapted="It is sent under a legal name and decoded back.",
+    example=holding(**{"page[size]": {"type": "integer"}}),
+)
+def property_name(contract: Contract) -> Iterator[Sighting]:
+    """Keys taken from REST APIs carry brackets, spaces and dollar signs, which some providers refuse."""
+    for node in contract.document.having("properties"):
+        for name, child in node.named("properties").items():
+            yield Sighting(child.pointer, "nested" if node.parent else "top-level", name)
+
+
+@rule(
+    "an empty description",
+    advice="Write one, or leave the key out.",
+    adapted="It is left out.",
+    example=[{"name": "water_plant", "description": ""}],
+)
+def empty_description(contract: Contract) -> Iterator[Sighting]:
+    """The description may be missing, but not empty."""
+    if contract.description == "":
+        yield Sighting(None)
+
+
+@rule(
+    "a description of {amount} characters",
+    advice="Shorten it to {limit}, or move details to the fields.",
+    example=[{"name": "search", "description": "Searches. " * 103}],
+)
+def description_length(contract: Contract) -> Iterator[Sighting]:
+    """The description is longer than the target is known to take. It is never cut for you."""
+    yield Sighting(None, amount=len(contract.description or ""))
+
+
+@rule(
+    "input example {detail}",
+    advice="Correct the example or the schema.",
+    example=[{"name": "book", "schema": holding(seats={"type": "integer"}), "examples": [{"seats": "two"}]}],
+)
+def invalid_example(contract: Contract) -> Iterator[Sighting]:
+    """Each input example must be valid against the tool's schema."""
+    for number, example in enumerate(contract.examples, 1):
+        try:
+            problems = contract.validator.problems(example)
+        except SchemaError:
+            return  # other rules say what is wrong with the schema
+        if problems:
+            yield Sighting(None, detail=f"{number}, which is not valid ({str(problems[0]).rstrip('.')})")

@@ -1,0 +1,1 @@
+"""JSON Schema itself: pointers, dialects, one walker, references and validation."""

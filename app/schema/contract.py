@@ -1,0 +1,35 @@
+"""A definition as a provider will meet it: named, self-contained and put to one use."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from schemawright.app.schema.document import Document
+from schemawright.app.schema.pointer import Json
+from schemawright.providers.targets import Usage
+
+if TYPE_CHECKING:
+    from schemawright.app.schema.validate import Validator
+
+
+@dataclass(frozen=True, eq=False)
+class Contract:
+    """Never changed once made, so all that is worked out from it can be kept on it."""
+
+    name: str
+    schema: Json
+    description: str | None = None
+    usage: Usage = "tool"
+    examples: tuple[Json, ...] = ()
+    needs_approval: bool = False
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def document(self) -> Document:
+        return Document(self.schema)
+
+    @cached_property
+    def validator(self) -> "Validator":
+        from schemawright.app.schema.validate import Validator
+
+        return Validator(self.schema)

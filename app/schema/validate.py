@@ -1,0 +1,209 @@
+"""Validation of a value against a source schema, with each failure tied to its value and its field."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import jsonschema
+import jsonschema_rs
+from jsonschema.exceptions import ValidationError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.document import Document, SchemaError
+from schemawright.app.schema.keywords import FORMATS, Dialect
+from schemawright.app.schema.patterns import matcher
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import brief, is_number, listing, shorten, type_of
+from schemawright.app.schema.wording import phrase
+
+_Errors = Iterator[ValidationError]
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    path: str  # a JSON Pointer into the value
+    pointer: str  # a JSON Pointer into the schema
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}" if self.path else self.message
+
+
+class Validator:
+    """Formats are asserted, because a tool that asks for a date cannot use anything else."""
+
+    def __init__(self, schema: Json, *, formats: bool = True) -> None:
+        # Our own copy has one object per subschema, so that an error's schema tells its place.
+        document = Document(_copy(schema))
+        if document.endless:
+            raise SchemaError(f"The reference {document.endless[0].ref} leads back to itself and never to a schema.")
+        for node in document.nodes.values():
+            # On meeting this keyword, jsonschema would go back to its own class and its unbounded regexes.
+            node.schema.pop("$schema", None)
+        self._pointers = {id(node.raw): node.pointer for node in document.nodes.values() if node.schema}
+        # An empty registry, or jsonschema would download remote references.
+        self._validator = _validator_class(document.dialect, formats)(document.root.raw, registry=Registry())
+
+    def problems(self, value: Json) -> list[Problem]:
+        errors = self._run(lambda: list(self._validator.iter_errors(value)))
+        return list(dict.fromkeys(self._problem(leaf) for error in errors for leaf in _closest(error)))
+
+    def is_valid(self, value: Json, subschema: Json = None) -> bool:
+        """`subschema` is judged instead of the whole, with its references read from the whole."""
+        validator = self._validator if subschema is None else self._validator.evolve(schema=subschema)
+        return bool(self._run(lambda: validator.is_valid(value)))
+
+    def _run(self, check: Callable[[], Any]) -> Any:
+        try:
+            return check()
+        except Unresolvable as error:
+            raise SchemaError(f"The reference {error.ref} leads nowhere in this schema.") from error
+        except RecursionError as error:
+            raise SchemaError("The value is nested too deeply to validate.") from error
+        except (TypeError, AttributeError, ArithmeticError, re.error, jsonschema.exceptions.UnknownType) as error:
+            raise SchemaError("The schema is not valid JSON Schema. Lint shows where.") from error
+
+    def _problem(self, error: ValidationError) -> Problem:
+        path = pointers.join("", *error.absolute_path)
+        pointer = self._pointers.get(id(error.schema), "")
+        if error.validator == "required":
+            field = pointers.join(pointer, "properties", error.message)
+            pointer = field if pointers.exists(self._validator.schema, field) else pointer
+        return Problem(_message(error), path, pointer)
+
+
+def _copy(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _copy(item) for key, item in value.items()}
+    return [_copy(item) for item in value] if isinstance(value, list) else value
+
+
+def _closest(error: ValidationError) -> _Errors:
+    """For a union that fails, the errors of the one branch that the value was evidently meant for."""
+    branches: dict[object, list[ValidationError]] = {}
+    for inner in error.context or ():
+        branches.setdefault(inner.relative_schema_path[0] if inner.relative_schema_path else None, []).append(inner)
+    meant = [errors for errors in branches.values() if not any(_wrong_type(inner) for inner in errors)]
+    if len(meant) > 1:
+        meant = [errors for errors in meant if not any(_wrong_tag(inner) for inner in errors)]
+    if len(meant) == 1:
+        for inner in meant[0]:
+            yield from _closest(inner)
+    else:
+        yield error
+
+
+def _wrong_type(error: ValidationError) -> bool:
+    return error.validator == "type" and not error.relative_path
+
+
+def _wrong_tag(error: ValidationError) -> bool:
+    return error.validator in ("const", "enum") and len(error.relative_path) == 1
+
+
+def _message(error: ValidationError) -> str:
+    keyword, rule, value = error.validator, error.validator_value, brief(error.instance)
+    match keyword:
+        case "required":
+            return f"The required field {brief(error.message)} is missing."
+        case "type":
+            wanted = listing([rule] if isinstance(rule, str) else rule, "or")
+            return f"{value} is of type {type_of(error.instance)}, not {wanted}."
+        case "additionalProperties":
+            return "The schema has no such field."
+        case "anyOf" | "oneOf":
+            return f"{value} fits {'none' if error.context else 'more than one'} of the alternatives."
+        case None:
+            return f"{value} is not allowed here."
+        case "dependencies" | "dependentRequired" | "unevaluatedProperties" | "unevaluatedItems":
+            return shorten(error.message, 200) + "."
+    return f"{value} breaks the rule: {shorten(phrase(str(keyword), rule), 200)}."
+
+
+@cache
+def _validator_class(dialect: Dialect, formats: bool) -> Any:
+    base: Any = {
+        Dialect.DRAFT4: jsonschema.Draft4Validator,
+        Dialect.DRAFT6: jsonschema.Draft6Validator,
+        Dialect.DRAFT7: jsonschema.Draft7Validator,
+        Dialect.DRAFT2019: jsonschema.Draft201909Validator,
+        Dialect.DRAFT2020: jsonschema.Draft202012Validator,
+    }[dialect]
+    ours: dict[str, Any] = {
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _additional_properties,
+        "required": _required,
+        "multipleOf": _multiple_of,
+        "format": _format if formats else lambda *_: (),
+        # Generators mix the drafts' spellings of these without saying so. Both have only one meaning.
+        "minimum": jsonschema.Draft202012Validator.VALIDATORS["minimum"],
+        "maximum": jsonschema.Draft202012Validator.VALIDATORS["maximum"],
+        "exclusiveMinimum": _exclusive("minimum", 1),
+        "exclusiveMaximum": _exclusive("maximum", -1),
+    }
+    if dialect is Dialect.DRAFT2020:
+        ours |= {"items": _items, "additionalItems": jsonschema.Draft7Validator.VALIDATORS["additionalItems"]}
+    return jsonschema.validators.extend(base, ours)  # type: ignore[no-untyped-call]
+
+
+def _pattern(validator: Any, pattern: str, value: Json, schema: Json) -> _Errors:
+    if isinstance(value, str) and not matcher(pattern)(value):
+        yield ValidationError("pattern")
+
+
+def _pattern_properties(validator: Any, patterns: Json, value: Json, schema: Json) -> _Errors:
+    for pattern, subschema in patterns.items() if isinstance(value, dict) else ():
+        for key in filter(matcher(pattern), value):
+            yield from validator.descend(value[key], subschema, path=key, schema_path=pattern)
+
+
+def _additional_properties(validator: Any, subschema: Json, value: Json, schema: Json) -> _Errors:
+    declared, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
+    for key in value if isinstance(value, dict) else ():
+        if key in declared or any(matcher(pattern)(key) for pattern in patterns):
+            continue
+        if subschema is False:
+            yield ValidationError(key, path=[key], instance=value[key])
+        else:
+            yield from validator.descend(value[key], subschema, path=key)
+
+
+def _required(validator: Any, names: Json, value: Json, schema: Json) -> _Errors:
+    if isinstance(value, dict):
+        yield from (ValidationError(name) for name in names if name not in value)
+
+
+def _multiple_of(validator: Any, step: Json, value: Json, schema: Json) -> _Errors:
+    # In decimal, as written. In binary floating point 19.99 is no multiple of 0.01.
+    if is_number(value) and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError("multipleOf")
+
+
+def _format(validator: Any, name: Json, value: Json, schema: Json) -> _Errors:
+    if isinstance(value, str) and name in FORMATS and not _format_check(name)(value):
+        yield ValidationError("format")
+
+
+@cache
+def _format_check(name: str) -> Callable[[str], bool]:
+    return jsonschema_rs.validator_for({"format": name}, validate_formats=True).is_valid
+
+
+def _exclusive(inclusive: str, sign: int) -> Callable[..., _Errors]:
+    def check(validator: Any, bound: Json, value: Json, schema: Json) -> _Errors:
+        bound = schema.get(inclusive) if bound is True else bound
+        if is_number(value) and is_number(bound) and value * sign <= bound * sign:
+            yield ValidationError("exclusive", validator_value=bound)
+
+    return check
+
+
+def _items(validator: Any, items: Json, value: Json, schema: Json) -> _Errors:
+    draft = jsonschema.Draft7Validator if isinstance(items, list) else jsonschema.Draft202012Validator
+    yield from draft.VALIDATORS["items"](validator, items, value, schema)

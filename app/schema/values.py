@@ -1,0 +1,74 @@
+"""JSON values: their types, their equality and their short spelling in messages."""
+
+import json
+from collections.abc import Container, Iterable
+
+from schemawright.app.schema.pointer import Json
+
+TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_TYPE_OF = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object", type(None): "null"}
+
+
+def type_of(value: Json) -> str:
+    if isinstance(value, float):
+        return "integer" if value.is_integer() else "number"
+    return _TYPE_OF.get(type(value), "object")
+
+
+def has_type(value: Json, types: Container[str]) -> bool:
+    kind = type_of(value)
+    return kind in types or (kind == "integer" and "number" in types)
+
+
+def is_number(value: Json) -> bool:
+    return type(value) in (int, float)
+
+
+def identity(value: Json) -> object:
+    """Equal for values that JSON Schema calls equal. Python alone would take true for 1."""
+    if isinstance(value, dict):
+        return frozenset((key, identity(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return ("array", *map(identity, value))
+    return ("boolean", value) if isinstance(value, bool) else value
+
+
+def unique(values: Iterable[Json]) -> list[Json]:
+    return list({identity(value): value for value in values}.values())
+
+
+def compact(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def pretty(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def shorten(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def brief(value: Json, most: int = 60) -> str:
+    return shorten(compact(value), most)
+
+
+def listing(words: Iterable[str], joiner: str = "and", most: int = 6) -> str:
+    items = list(words)
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return f" {joiner} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def free_name(wanted: str, taken: Container[str], most: int | None = None) -> str:
+    """`wanted`, or the first of wanted_2, wanted_3… that is not taken."""
+    name, number = wanted[:most], 1
+    while name in taken:
+        number += 1
+        suffix = f"_{number}"
+        name = wanted[: most and most - len(suffix)] + suffix
+    return name
