@@ -1,7 +1,7 @@
 """Stored data turned into typed objects, with errors that say where the data is wrong."""
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,7 +17,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 def checked(kind: type[T], data: Any, origin: str) -> T:
     try:
-        value: T = _adapter(kind).validate_python(data)
+        value: T = _adapter(cast(Any, kind)).validate_python(data)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"

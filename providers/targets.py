@@ -102,6 +102,11 @@ class Target:
         """Another target of the same provider, with the same choices."""
         return get_target("@".join([target_id, *self.spec.split("@")[1:]]), self.usage)
 
+    def choosing(self, api: str | None = None, model: str | None = None) -> "Target":
+        """With another API or model. An API that this target does not have is passed over."""
+        api = api if api in self.apis else self.api
+        return get_target("@".join(filter(None, [self.id, api, model or self.model])), self.usage)
+
     def for_usage(self, usage: Usage) -> "Target":
         return self if usage == self.usage else get_target(self.spec, usage)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from schemawright.app.adapt import wire as wires
-from schemawright.app.adapt.abilities import Abilities
 from schemawright.app.adapt.changes import Change
 from schemawright.app.adapt.constraints import Constraint, constraints_of, sort_constraints
 from schemawright.app.adapt.containers import Containers
@@ -183,7 +182,9 @@ class Compiler:
             wire = Wire({"type": kind} if kind != "any" else {}, guard=wires.scalar_guard(kind))
 
         def copy(node: Node, keyword: str) -> Json:
-            sendable = wire.plan is None and self.shapes.keeps(node, keyword) and not (top and self._not_on_top(keyword))
+            sendable = (
+                wire.plan is None and self.shapes.keeps(node, keyword) and not (top and self._not_on_top(keyword))
+            )
             return copied_value(node, keyword, self._refer) if sendable else None
 
         # Constraints on a list or object mean nothing once it has become another kind of value.
@@ -191,7 +192,12 @@ class Compiler:
         sent, told = sort_constraints(constraints, kind, can, copy) if same else ({}, [c[1:] for c in constraints])
         if option.values is not None and kind != "null":
             fits = len(option.values) <= (self.settings.longest_enum or len(option.values))
-            if fits and wire.plan is None and can.takes("enum", option.values) and not (top and self._not_on_top("enum")):
+            if (
+                fits
+                and wire.plan is None
+                and can.takes("enum", option.values)
+                and not (top and self._not_on_top("enum"))
+            ):
                 const = any("const" in self.shapes.view(part) for part in option.parts) and can.supports("const")
                 sent = ({"const": option.values[0]} if const else {"enum": option.values}) | sent
             else:
@@ -237,7 +243,7 @@ class Compiler:
         wire = build()
         self._active[key] -= 1
         if key in self._promised or (key.name and self.can.references):
-            wire = self._define(self._promised.pop(key, None) or self._reserve(key.name or ""), wire)
+            wire = self._define(self._promised.pop(key, "") or self._reserve(key.name or ""), wire)
         known.append((wire, room))
         return wire
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from schemawright.app.adapt.compiler import Compiler
 
 Constraints = list[tuple[Node, str, Json]]
+_TAG_KINDS = ("string", "integer", "boolean")
 _PAIR_COUNTS = {"minProperties": "minItems", "maxProperties": "maxItems"}
 
 
@@ -37,9 +38,9 @@ class _Layout:
     def guard(self) -> Guard:
         tags = {}
         for key, field in self.fields.items():
-            only, *others = field.shape.options or [None]
-            if field.required and only and not others and only.values and only.kind in ("string", "integer", "boolean"):
-                tags[key] = only.values
+            options = field.shape.options
+            if field.required and len(options) == 1 and options[0].values and options[0].kind in _TAG_KINDS:
+                tags[key] = options[0].values
         allowed = [*self.fields, *filter(None, [self.pairs])] if self.closed else None
         return {"type": "object", "required": self.required, "allowed": allowed, "tags": tags}
 
@@ -186,7 +187,9 @@ class Containers:
         wire = replace(wire, schema=without(wire.schema, *notes))
         if as_list:
             self._note(shape.pointer, "optional-list")
-            return wires.annotated(wires.listed(wire), notes, can, ["one value, or an empty list to leave it out"]), "list"
+            return wires.annotated(
+                wires.listed(wire), notes, can, ["one value, or an empty list to leave it out"]
+            ), "list"
         self._note(shape.pointer, "optional-box")
         wire = wires.boxed(wire, "value", can)
         wire = replace(wire, schema=wires.or_null(wire.schema, can))
@@ -205,7 +208,9 @@ class Containers:
     def _array(self, items: Items, room: int) -> Wire:
         first = [self._compiler.emit(shape, room - 1) for shape in items.first]
         rest = self._compiler.emit(items.rest or self._compiler.shapes.of(()), room - 1)
-        schema: dict[str, Json] = {"type": "array"} | ({"prefixItems": [wire.schema for wire in first]} if first else {})
+        schema: dict[str, Json] = {"type": "array"} | (
+            {"prefixItems": [wire.schema for wire in first]} if first else {}
+        )
         schema["items"] = rest.schema
         remarks = []
         if items.rest is None and self._can.takes("maxItems", len(first)):

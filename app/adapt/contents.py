@@ -56,8 +56,10 @@ def members_of(option: Option, shapes: Shapes) -> Members:
         if shape.options or name in required:
             fields.append(Field(name, shape, name in required))
 
-    patterns = [node for part in parts + conditional for node in part.many("patternProperties") if node.raw is not False]
-    others = [node for part in parts if (node := part.one("additionalProperties"))] or list(filter(None, leftover))
+    patterns = [
+        node for part in parts + conditional for node in part.many("patternProperties") if node.raw is not False
+    ]
+    others = [rule for part in parts if (rule := part.one("additionalProperties"))] or list(filter(None, leftover))
     if not others:  # a branch that has free keys keeps them
         others = [n for node in conditional if (n := node.one("additionalProperties")) and n.raw is not False][:1]
     forbidden = any(node.raw is False for node in others)
@@ -67,7 +69,7 @@ def members_of(option: Option, shapes: Shapes) -> Members:
     free = shapes.of((shapes.join("anyOf", values),)) if values else None
     if free is None or not free.options:
         return Members(fields, None, None, closed=forbidden or free is not None, patterned=False)
-    naming = [node for part in parts if "propertyNames" in shapes.view(part) and (node := part.one("propertyNames"))]
+    naming = [rule for part in parts if "propertyNames" in shapes.view(part) and (rule := part.one("propertyNames"))]
     if forbidden:
         naming.append(shapes.join("anyOf", (made_up({"pattern": node.key}, node.pointer) for node in patterns)))
     return Members(fields, free, shapes.of((*naming, _STRING)), closed=False, patterned=bool(patterns and not others))

@@ -9,6 +9,8 @@ import json
 import math
 from typing import Any
 
+_KINDS: dict[type, str] = {dict: "object", list: "array", str: "string"}
+
 
 class DecodeError(ValueError):
     """The message says what the model must do differently."""
@@ -49,7 +51,7 @@ def decode(codec: dict[str, Any], wire: Any) -> Any:
 
 def fits(guard: dict[str, Any], wire: Any) -> bool:
     """Whether a value belongs to a branch of a union. No two branches that decode differently share a value."""
-    kind = {dict: "object", list: "array", str: "string"}.get(type(wire), "other")
+    kind = _KINDS.get(type(wire), "other")
     if guard["type"] != kind or kind != "object":
         return bool(guard["type"] == kind)
     allowed = guard.get("allowed")

@@ -72,13 +72,17 @@ class Encoder:
         raise EncodeError(f"{path or 'The value'}: the adapted schema has no place for {brief(value)}.")
 
     def _pairs(self, plan: Any, value: dict[str, Json], path: str) -> Json:
-        return [{"key": key, "value": self._encode(plan, item, pointers.join(path, key))} for key, item in value.items()]
+        return [
+            {"key": key, "value": self._encode(plan, item, pointers.join(path, key))} for key, item in value.items()
+        ]
 
     def _object(self, plan: Any, value: dict[str, Json], path: str) -> Json:
         others = pointers.without(value, *(field["name"] for field in plan["fields"].values()))
         clashes = [key for key in others if plan["closed"] or ("pairs" not in plan and key in plan["fields"])]
         if clashes:
-            raise EncodeError(f"{path or 'The value'}: the adapted schema has no place for the key {brief(clashes[0])}.")
+            raise EncodeError(
+                f"{path or 'The value'}: the adapted schema has no place for the key {brief(clashes[0])}."
+            )
         wire = {}
         for key, field in plan["fields"].items():
             name, absent = field["name"], field.get("absent")
@@ -91,7 +95,9 @@ class Encoder:
                 wire[key] = [] if absent == "list" else None
         if "pairs" in plan:
             return wire | {plan["pairs"]: self._pairs(plan["others"], others, path)}
-        return wire | {key: self._encode(plan.get("others"), item, pointers.join(path, key)) for key, item in others.items()}
+        return wire | {
+            key: self._encode(plan.get("others"), item, pointers.join(path, key)) for key, item in others.items()
+        }
 
     def _branch(self, plan: Any, value: Json, path: str) -> tuple[Any, Json]:
         candidates = [branch for branch in plan["branches"] if has_type(value, branch["types"])]

@@ -119,7 +119,9 @@ def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted:
     settings = Settings(recursion=all(finding.rule.name != "required-recursion" for finding in findings))
     if len(contract.document.reachable) == len(contract.document.nodes) and limits:
         settings = _eased(settings, limits)  # saves an attempt that is bound to fail
-    expands = not source.can.references or (contract.document.recursive and not (settings.recursion and source.can.recursion))
+    expands = not source.can.references or (
+        contract.document.recursive and not (settings.recursion and source.can.recursion)
+    )
     largest = max(_LARGEST_EXPANSION, 4 * len(contract.document.nodes))
     while True:
         compiler = Compiler(source, settings)
@@ -127,7 +129,11 @@ def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted:
         if top is None:
             raise AdaptError("No value is valid against this schema.")
         if expands and top.size > largest:
-            settings = replace(settings, unrolled=1) if settings.unrolled > 1 else _shallower(settings, top, top.size / largest)
+            settings = (
+                replace(settings, unrolled=1)
+                if settings.unrolled > 1
+                else _shallower(settings, top, top.size / largest)
+            )
             continue
         wire = _linked(contract, top, compiler.definitions)
         if not (limits := _limits(wire, target, alone)):

@@ -40,7 +40,9 @@ class Option:
 
     @property
     def pointer(self) -> str:
-        return next((part.pointer for part in reversed(self.parts) if "properties" in part.schema), self.parts[0].pointer)
+        return next(
+            (part.pointer for part in reversed(self.parts) if "properties" in part.schema), self.parts[0].pointer
+        )
 
 
 @dataclass(eq=False)
@@ -154,7 +156,9 @@ class Shapes:
             notes |= {key: value for key, value in part.schema.items() if key not in _NOT_NOTES and key not in notes}
         return notes
 
-    def _split(self, parts: Nodes, unions: list[Union], maybes: Nodes, loose: tuple[Union, ...], room: int) -> list[Option]:
+    def _split(
+        self, parts: Nodes, unions: list[Union], maybes: Nodes, loose: tuple[Union, ...], room: int
+    ) -> list[Option]:
         """One option for each combination of branches, as long as there are not too many."""
         if not unions:
             return self._typed(parts, maybes, loose)
@@ -193,7 +197,9 @@ class Shapes:
         key = (parts, maybes, loose)
         if key not in self._options:
             views = [self.view(part) for part in parts]
-            impossible = any(part.raw is False for part in parts) or any(view.get("not") in ({}, True) for view in views)
+            impossible = any(part.raw is False for part in parts) or any(
+                view.get("not") in ({}, True) for view in views
+            )
             self._options[key] = [] if impossible else _options(views, Option("any", parts, None, maybes, loose))
         return self._options[key]
 

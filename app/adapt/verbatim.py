@@ -1,4 +1,4 @@
-"""The parts of a schema that a target takes as they are. They are copied, so that adapting changes no more than it must."""
+"""The parts of a schema that a target takes as they are. They are copied, so as to change no more than we must."""
 
 from collections.abc import Callable, Iterable
 
@@ -18,10 +18,11 @@ def clean_nodes(document: Document, findings: Iterable[Finding], needs_types: bo
     users: dict[Node, list[Node]] = {}
     for node in document.nodes.values():
         # The result is 2020-12 with plain references, so what means something else there cannot be copied.
-        if effective(node, document.dialect) is not node.schema or (node.ref and "$ref" not in node.schema):
-            faulty.append(node)
-        # Lint lets a fragment such as propertyNames go without a type, but on the wire it may describe a value.
-        elif needs_types and node.schema.keys().isdisjoint(_TYPED):
+        if (
+            effective(node, document.dialect) is not node.schema
+            or (node.ref and "$ref" not in node.schema)
+            or (needs_types and node.schema.keys().isdisjoint(_TYPED))
+        ):
             faulty.append(node)
         for used in node.applied():
             users.setdefault(used, []).append(node)

@@ -65,10 +65,10 @@ def rule_findings(rule: Rule, contract: Contract, target: Target) -> list[Findin
     return _judge(rule, seen, target, contract.name) if seen else []
 
 
-def request_findings(contracts: Sequence[Contract], target: Target) -> list[Finding]:
-    """The tools go in one request. Each output schema is judged in a request of its own."""
-    requests = [[contract for contract in contracts if contract.usage == "tool"]]
-    requests += [[contract] for contract in contracts if contract.usage == "output"]
+def request_findings(contracts: Sequence[Contract], target: Target, *, together: bool = False) -> list[Finding]:
+    """The tools go in one request. Each output schema is judged in one of its own, unless all go `together`."""
+    requests = [[contract for contract in contracts if together or contract.usage == "tool"]]
+    requests += [[contract] for contract in contracts if not together and contract.usage == "output"]
     findings = []
     for request in filter(None, requests):
         chosen = target.for_usage(request[0].usage)

@@ -8,7 +8,7 @@ from schemawright.app.lint.engine import all_findings, request_findings
 from schemawright.app.lint.rule import Finding
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
-from schemawright.providers.targets import Target
+from schemawright.providers.targets import Target, get_target
 
 # tools.37.custom…, tools[37].function…, toolConfig.tools.37.member…, function_declarations[37]…
 _POSITION = re.compile(r"\b(?:function_?[dD]eclarations|tools|functions)[.\[](\d+)")
@@ -16,6 +16,13 @@ _NAMED = re.compile(r"""(?:function|response_format|tool|declaration found:?|sch
 _OPENAI_CONTEXT = re.compile(r"[Ii]n context=\((.*?)\),")
 _GEMINI_STEP = re.compile(r"\.(properties|any_of|anyOf)\[([^\]]*)\]|\.(items)\b")
 _DOTTED_PATH = re.compile(r"(?:input_schema|inputSchema\.json|parameters|schema)((?:\.[^\s.:'\"]+)+)")
+_ACCENTS = (
+    ("toolConfig|toolSpec", ("bedrock-strict",)),
+    ("function_?[dD]eclarations|GenerateContentRequest", ("gemini", "gemini-openapi")),
+    (r"tools\.\d+\.|input_schema|output_config", ("anthropic-strict",)),
+    ("moonshot", ("moonshot",)),
+    (r"Invalid schema for|In context=|Invalid 'tools", ("openai-strict@chat",)),
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,13 @@ def explain(message: str, contracts: Sequence[Contract], targets: Sequence[Targe
     at = place if place and not any(pointers.within(field, place) for field in first.fields) else None
     findings = list({finding.message: finding for other, finding in likely if other is owner}.values())
     return Explanation(owner or named, at or _field_in(message, first), findings)
+
+
+def likely_targets(message: str, preferred: Sequence[str]) -> list[Target]:
+    """Whose error this is, going by the way that it names things. Strict targets have their provider's rules too."""
+    told = [targets for pattern, targets in _ACCENTS if re.search(pattern, message)]
+    specs = told[0] if told else (*preferred, "anthropic-strict", "openai-strict", "gemini", "gemini-openapi")
+    return [get_target(spec) for spec in dict.fromkeys(specs)]
 
 
 def _tool_in(message: str, contracts: Sequence[Contract]) -> Contract | None:

@@ -93,7 +93,9 @@ def rule(
 
     def register(check: Check | RequestCheck) -> Rule:
         name = check.__name__.replace("_", "-")
-        RULES[name] = Rule(name, cleandoc(check.__doc__ or ""), what, advice, adapted, example, check, fix, whole_request)
+        RULES[name] = Rule(
+            name, cleandoc(check.__doc__ or ""), what, advice, adapted, example, check, fix, whole_request
+        )
         return RULES[name]
 
     return register

@@ -9,7 +9,9 @@ import regress
 from schemawright.app.schema.document import SchemaError
 
 LARGE_REPEAT = 256  # providers publish no number; this is where we start to warn
-_TOKEN = re.compile(r"\\[pP]\{[^}]*\}|\\.|\[\^?(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|P?<|P=|[a-zA-Z-]+[:)])|\{\d+,?\d*\}|.", re.S)
+_TOKEN = re.compile(
+    r"\\[pP]\{[^}]*\}|\\.|\[\^?(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|P?<|P=|[a-zA-Z-]+[:)])|\{\d+,?\d*\}|.", re.S
+)
 _ESCAPE = re.compile(r"\\[pP]\{[^}]*\}|\\.", re.S)
 
 

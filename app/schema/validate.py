@@ -107,7 +107,8 @@ def _wrong_tag(error: ValidationError) -> bool:
 
 
 def _message(error: ValidationError) -> str:
-    keyword, rule, value = error.validator, error.validator_value, brief(error.instance)
+    keyword, value = error.validator, brief(error.instance)
+    rule: Json = error.validator_value
     match keyword:
         case "required":
             return f"The required field {brief(error.message)} is missing."

@@ -41,7 +41,9 @@ def leaves_in_text(wire, source_strings):
 def strings(value):
     if isinstance(value, dict):
         return set(value).union(*map(strings, value.values()))
-    return set().union(*map(strings, value)) if isinstance(value, list) else {value} if isinstance(value, str) else set()
+    return (
+        set().union(*map(strings, value)) if isinstance(value, list) else {value} if isinstance(value, str) else set()
+    )
 
 
 def without_nullable_flags(schema, target):

@@ -56,7 +56,9 @@ def conflict(value: Json, schema: dict[str, Json]) -> str | None:
                 return "pattern"
         except SchemaError:
             return None  # reported as an invalid pattern
-    size, low, high = (len(value), "minLength", "maxLength") if isinstance(value, str) else (value, "minimum", "maximum")
+    size, low, high = (
+        (len(value), "minLength", "maxLength") if isinstance(value, str) else (value, "minimum", "maximum")
+    )
     if is_number(size) and is_number(schema.get(low)) and size < schema[low]:
         return low
     return high if is_number(size) and is_number(schema.get(high)) and size > schema[high] else None

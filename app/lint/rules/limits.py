@@ -50,7 +50,9 @@ def size_limit(contract: Contract) -> Iterator[Sighting]:
         "bytes": size_in_bytes(contract),
     }
     yield from (Sighting(None, feature, amount=amount) for feature, amount in amounts.items())
-    yield Sighting(None, "levels of nesting", amount=_object_depth(document.root), at_most=document.fold(_harshest_depth))
+    yield Sighting(
+        None, "levels of nesting", amount=_object_depth(document.root), at_most=document.fold(_harshest_depth)
+    )
 
 
 def size_in_bytes(contract: Contract) -> int:

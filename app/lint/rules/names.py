@@ -41,7 +41,7 @@ def name_length(contract: Contract) -> Iterator[Sighting]:
 )
 def duplicate_name(contracts: Sequence[Contract]) -> Iterator[Sighting]:
     """Names must be unique in a request. Merging the tools of several servers often breaks this."""
-    for name, uses in Counter(contract.name for contract in contracts).items():
+    for name, uses in Counter(contract.name for contract in contracts if contract.usage == "tool").items():
         if uses > 1:
             yield Sighting(None, detail=brief(name), amount=uses, tool=name)
 

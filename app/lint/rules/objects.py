@@ -85,7 +85,9 @@ def undeclared_required(contract: Contract) -> Iterator[Sighting]:
     """A name is required but has no schema. It is usually left over from a rename."""
     for node in contract.document.having("required"):
         declared = node.named("properties")
-        yield from (Sighting(node.pointer, detail=brief(name)) for name in required_of(node.schema) if name not in declared)
+        yield from (
+            Sighting(node.pointer, detail=brief(name)) for name in required_of(node.schema) if name not in declared
+        )
 
 
 @rule(

@@ -94,7 +94,9 @@ def type_list(contract: Contract) -> Iterator[Sighting]:
     """`type: ["string", "null"]` is the usual way to allow null, but not every target reads it."""
     for node in contract.document.having("type"):
         if isinstance(node.schema["type"], list):
-            yield Sighting(node.pointer, *(("with enum", " beside an enum") if "enum" in node.schema else ("plain", "")))
+            yield Sighting(
+                node.pointer, *(("with enum", " beside an enum") if "enum" in node.schema else ("plain", ""))
+            )
 
 
 @rule(
@@ -129,7 +131,9 @@ def array_without_items(contract: Contract) -> Iterator[Sighting]:
 def union_siblings(contract: Contract) -> Iterator[Sighting]:
     """The target reads either a union or the keywords beside it, but not both."""
     for node in contract.document.having("anyOf"):
-        yield from (Sighting(node.pointer, detail=key) for key in node.schema if key in kw.ASSERTIONS and key != "anyOf")
+        yield from (
+            Sighting(node.pointer, detail=key) for key in node.schema if key in kw.ASSERTIONS and key != "anyOf"
+        )
 
 
 @rule(

@@ -29,7 +29,7 @@ def _is(*kinds: type) -> Callable[[Json], bool]:
     return lambda value: type(value) in kinds
 
 
-def _each(container: type, check: Callable[[Json], bool]) -> Callable[[Json], bool]:
+def _each(container: Json, check: Callable[[Json], bool]) -> Callable[[Json], bool]:
     return lambda value: type(value) is container and all(map(check, value.values() if container is dict else value))
 
 

@@ -1,0 +1,150 @@
+"""A whole request adapted to a target: legal names, shared budgets, and which tools go without strict mode."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from schemawright.app.adapt.abilities import legal_name
+from schemawright.app.adapt.changes import Change
+from schemawright.app.adapt.engine import Adapted, AdaptError, adapt_contract
+from schemawright.app.lint.engine import request_findings, safe_limit
+from schemawright.app.lint.rule import Finding
+from schemawright.app.lint.rules.limits import size_in_bytes, spending
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.values import brief, listing
+from schemawright.providers.envelopes import Spec
+from schemawright.providers.targets import Target
+
+_BYTES_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Sent:
+    """One definition as it goes out."""
+
+    source: Contract
+    adapted: Adapted
+    name: str
+
+    @property
+    def spec(self) -> Spec:
+        return Spec(self.name, self.source.description or "", self.adapted.schema, self.adapted.target.strict)
+
+    @property
+    def changes(self) -> list[Change]:
+        renamed = [Change.of(None, "renamed", brief(self.name, 200))] if self.name != self.source.name else []
+        return renamed + self.adapted.changes
+
+
+@dataclass(frozen=True)
+class Meter:
+    feature: str
+    used: int
+    limit: int
+
+
+@dataclass(frozen=True)
+class Prepared:
+    sent: list[Sent]
+    findings: list[Finding]  # about the request as a whole
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def estimated_tokens(contract: Contract) -> int:
+    return (size_in_bytes(contract) + len(contract.name) + len(contract.description or "")) // _BYTES_PER_TOKEN + 8
+
+
+def prepare(contracts: Sequence[Contract], target: Target, loose: Collection[str] = ()) -> Prepared:
+    """The tools named in `loose` go without strict mode. Raises AdaptError if a definition is blocked."""
+    relaxed = target.sibling(target.loose) if target.loose else target
+    taken = {contract.name for contract in contracts}
+    sent, faults, blockers = [], [], []
+    for contract in contracts:
+        chosen = (relaxed if contract.usage == "tool" and contract.name in loose else target).for_usage(contract.usage)
+        characters, length = chosen.objection("name-characters"), chosen.objection("name-length")
+        pattern, longest = characters.pattern if characters else None, safe_limit(length) if length else None
+        name = legal_name(contract.name, pattern, longest, taken)
+        taken.add(name)
+        try:
+            sent.append(Sent(contract, adapt_contract(contract, chosen), name))
+        except AdaptError as error:
+            faults.append(f"{contract.name or 'A tool with no name'} is blocked. {error}")
+            blockers += error.findings
+    if faults:
+        raise AdaptError("\n".join(faults), blockers)
+    tools = [item.adapted.wire for item in sent if item.source.usage == "tool"]
+    bound = [item.adapted.wire for item in sent if item.source.usage == "output" or item.source.name not in loose]
+    # The strict rules count the output schema and the strict tools together. The others count every tool.
+    findings = request_findings(tools, relaxed) + (request_findings(bound, target, together=True) if bound else [])
+    unique = {(finding.rule.name, finding.tool, finding.features[0]): finding for finding in findings}
+    return Prepared(sent, [finding for finding in unique.values() if finding.severity != "hint"])
+
+
+def budgets(target: Target) -> dict[str, int]:
+    """The published limits that a request's definitions share."""
+    facts = ((feature, fact) for feature, fact in target.in_force() if fact.rule == "request-budget")
+    return {feature: fact.limit or 0 for feature, fact in facts if fact.effect == "rejected" and feature != "bytes"}
+
+
+def meters(wires: Sequence[Contract], target: Target) -> list[Meter]:
+    return [
+        Meter(what, sum(spending(wire)[what][1] for wire in wires), limit) for what, limit in budgets(target).items()
+    ]
+
+
+def propose_loose(contracts: Sequence[Contract], target: Target) -> list[str]:
+    """Which tools to send without strict mode so that the rest fit. Empty if that is needless or cannot help."""
+    if not target.loose:
+        return []
+    shared = budgets(target.sibling(target.loose))
+    limits = {feature: limit for feature, limit in budgets(target).items() if feature not in shared}
+    costs = {
+        contract: Counter({feature: spending(adapt_contract(contract, target).wire)[feature][1] for feature in limits})
+        for contract in contracts
+    }
+
+    def priority(contract: Contract) -> tuple[bool, bool, float]:
+        # An output schema has no other mode, and a risky tool gains most. Then the cheapest, to keep the most.
+        share = sum(costs[contract][feature] / limit for feature, limit in limits.items())
+        return contract.usage != "output", not contract.needs_approval, share
+
+    spent, loose = Counter[str](), set()
+    for contract in sorted(contracts, key=priority):
+        after = spent + costs[contract]
+        if contract.usage == "output" or all(after[feature] <= limit for feature, limit in limits.items()):
+            spent = after
+        else:
+            loose.add(contract)
+    return [contract.name for contract in contracts if contract in loose]
+
+
+class BudgetError(AdaptError):
+    """The definitions are fine one by one, but not in one request."""
+
+    def __init__(self, findings: list[Finding], proposal: list[str], tools: int) -> None:
+        lines = [finding.summary if proposal else finding.message for finding in findings]
+        if proposal:
+            names = listing(proposal, most=len(proposal))
+            lines.append(
+                f"Proposal: keep {tools - len(proposal)} of {tools} tools strict, and send non-strict: {names}."
+            )
+        super().__init__("\n".join(lines), findings)
+        self.proposal = proposal
+
+
+def prepare_to_fit(contracts: Sequence[Contract], target: Target, *, fit: bool) -> tuple[Prepared, list[str]]:
+    """A legal request, and the tools that lost strict mode for it. Without `fit` none may, and BudgetError says so."""
+    prepared = prepare(contracts, target)
+    if not prepared.errors:
+        return prepared, []
+    proposal = propose_loose(contracts, target)
+    fitted = prepare(contracts, target, set(proposal))
+    tools = sum(contract.usage == "tool" for contract in contracts)
+    if fitted.errors:
+        raise BudgetError(fitted.errors, [], tools)
+    if not fit:
+        raise BudgetError(prepared.errors, proposal, tools)
+    return fitted, proposal

@@ -1,0 +1,68 @@
+"""The commands. Each loads only what it needs, and none loads Qt."""
+
+import argparse
+import io
+import os
+import sys
+from difflib import get_close_matches
+from importlib import import_module
+
+from schemawright.app.cli.output import say
+from schemawright.providers.errors import SchemawrightError
+
+COMMANDS = {
+    "lint": "say what each target would do with the definitions as written",
+    "export": "write the definitions in a target's own envelope, adapted to its rules",
+    "import": "make a project from a file, an MCP server or Python code",
+    "run": "send a prompt, run the tool loop and validate each step",
+    "explain": "find the tool and field that a provider's error is about",
+    "targets": "list the targets",
+}
+FINE, FAILED, NOT_UNDERSTOOD = 0, 1, 2
+
+
+def handles(arguments: list[str]) -> bool:
+    """False for a bare start, and for one with a single file: those open the window."""
+    if len(arguments) != 1:
+        return bool(arguments)
+    (word,) = arguments
+    return word in COMMANDS or word.startswith("-") or not (os.path.exists(word) or "." in word)  # noqa: PTH110
+
+
+def main(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    name = arguments[0]
+    try:
+        if name not in COMMANDS:
+            return _without_command(arguments)
+        command = import_module(f"schemawright.app.cli.{name}_command")
+        parser = argparse.ArgumentParser(f"schemawright {name}", description=COMMANDS[name].capitalize() + ".")
+        command.add_arguments(parser)
+        status: int = command.execute(parser.parse_intermixed_args(arguments[1:]))
+        sys.stdout.flush()
+    except SchemawrightError as error:
+        say(f"error: {error}")
+        return NOT_UNDERSTOOD
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    return status
+
+
+def _without_command(arguments: list[str]) -> int:
+    if arguments[0] == "--version":
+        from importlib.metadata import version
+
+        print(version("schemawright"))
+    elif arguments[0] in ("-h", "--help"):
+        print("usage: schemawright [FILE]     open the window\n       schemawright COMMAND --help\n\ncommands:")
+        print("\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items()))
+    else:
+        close = get_close_matches(arguments[0], COMMANDS, 1)
+        guess = f"Did you mean {close[0]}?" if close else "See schemawright --help."
+        raise SchemawrightError(f"{arguments[0]} is not a command, nor a file to open. {guess}")
+    return FINE

@@ -1,0 +1,69 @@
+"""schemawright export"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from schemawright.app.adapt import AdaptError
+from schemawright.app.adapt.request import BudgetError
+from schemawright.app.cli import FAILED, FINE
+from schemawright.app.cli.options import add_target_options, add_tool_option, opened, targets_for
+from schemawright.app.cli.output import one_line, say, show
+from schemawright.app.formats.export_json import Selection, only
+from schemawright.app.formats.exporting import FORMATS, export
+from schemawright.app.project.files import to_bytes, write_file
+from schemawright.app.project.model import Definition, Project
+from schemawright.app.schema.values import listing
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.targets import BASE, get_target
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    add_target_options(parser)
+    add_tool_option(parser)
+    formats = "; ".join(f"{name}: {entry.title}" for name, entry in FORMATS.items())
+    parser.add_argument("--as", dest="form", choices=FORMATS, default="json", metavar="FORMAT", help=formats)
+    parser.add_argument("--output", metavar="NAME", help="export this output schema, alone or with the --tool ones")
+    parser.add_argument("--fit", action="store_true", help="over a request budget, send some tools non-strict")
+    parser.add_argument("-o", dest="out", type=Path, metavar="OUT", help="write to this file")
+
+
+def execute(options: Namespace) -> int:
+    loaded = opened(options.file)
+    needed = FORMATS[options.form].needs_target
+    targets = targets_for(loaded, options.file, options) if needed else [get_target(BASE)]
+    if len(targets) > 1:
+        raise SchemawrightError(f"An export has one target. Give --target {listing((t.spec for t in targets), 'or')}.")
+    if options.out and options.out.exists() and options.out.samefile(options.file):
+        raise SchemawrightError(f"{options.out} is the source, and an export cannot be turned back into it.")
+    tools, output = _selected(loaded.project, options, everything=not needed)
+    try:
+        result = export(Selection(loaded.project, tools, output, targets[0], options.fit), options.form)
+    except AdaptError as error:
+        accept = "\nAdd --fit to accept that, or choose fewer with --tool."
+        say(f"error: {error}" + accept * (isinstance(error, BudgetError) and bool(error.proposal)))
+        return FAILED
+    for note in [*result.notes, *filter(None, [result.decoding])]:
+        say(one_line(note))
+    if options.out:
+        write_file(options.out, to_bytes(result.text))
+    else:
+        show(result.text.removesuffix("\n"))
+    return FINE
+
+
+def _selected(project: Project, options: Namespace, everything: bool) -> tuple[list[Definition], Definition | None]:
+    named = [project.named(name) for name in dict.fromkeys(options.tool or ())]
+    if everything:  # the format holds plain schemas, of whatever kind
+        return named + [
+            project.named(name) for name in filter(None, [options.output])
+        ] or project.tools + project.outputs, None
+    if options.output:
+        return named, project.named(options.output, "output", "tool")
+    if not named and (not project.tools or (options.form == "output" and project.outputs)):
+        return [], only(project.outputs, "An output format") if project.outputs else None
+    if not named and project.outputs:
+        say(f"Output schemas are not tools. Export {listing(d.name for d in project.outputs)} with --output NAME.")
+    outputs = [definition for definition in named if definition.kind == "output"]
+    tools = [definition for definition in named if definition not in outputs] if named else project.tools
+    return tools, only(outputs, "An output format") if outputs else None

@@ -1,0 +1,42 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from schemawright.app.cli.output import say
+from schemawright.app.formats.loading import Loaded, load_file
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.targets import Target, get_target
+
+
+def add_target_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--target", action="append", metavar="T", help="as listed by `schemawright targets`")
+    parser.add_argument("--model", metavar="ID", help="apply the rules that depend on this model")
+    parser.add_argument("--api", choices=["responses", "chat"], help="for OpenAI targets (default: responses)")
+
+
+def add_tool_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--tool", action="append", metavar="NAME", help="only this definition; may be repeated")
+
+
+def add_format_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def opened(path: Path) -> Loaded:
+    loaded = load_file(path)
+    for notice in loaded.found.notices:
+        say(f"{path}: {notice}")
+    return loaded
+
+
+def as_chosen(specs: Sequence[str], options: Namespace) -> list[Target]:
+    return list(dict.fromkeys(get_target(spec).choosing(options.api, options.model) for spec in specs))
+
+
+def targets_for(loaded: Loaded, path: Path, options: Namespace) -> list[Target]:
+    implied = loaded.project.targets if loaded.is_project else [e.target for e in loaded.found.entries if e.target]
+    if not options.target and not implied:
+        raise SchemawrightError(f"{path}: the file does not say which provider it is for. Give --target.")
+    return as_chosen(options.target or implied, options)

@@ -1,0 +1,23 @@
+"""Printing text that other people and models wrote, without letting it drive the terminal."""
+
+import re
+import sys
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    """In JSON these escapes stand for the same characters, so JSON keeps its meaning."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def one_line(text: str) -> str:
+    return text.replace("\n", "\\n")
+
+
+def show(text: str) -> None:
+    print(inert(text))
+
+
+def say(text: str) -> None:
+    print(inert(text), file=sys.stderr)

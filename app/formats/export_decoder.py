@@ -1,0 +1,44 @@
+"""A Python module that decodes a model's calls and answers in production, with no Schemawright installed."""
+
+import inspect
+from pprint import pformat
+
+from schemawright.app.adapt import decoder
+from schemawright.app.formats.export_json import Outgoing
+from schemawright.app.schema.pointer import Json
+
+_ENTRY_POINTS = '''
+
+def decode_call(name: str, arguments: Any) -> tuple[str, Any]:
+    """The tool's own name, and its arguments in the shape of its source schema. Takes JSON text or a parsed value."""
+    if name not in TOOLS:
+        raise DecodeError(f"There is no tool named {name!r}.", "")
+    return TOOLS[name]["name"], decode(TOOLS[name], parse_json(arguments) if isinstance(arguments, str) else arguments)
+
+
+def decode_answer(text: str) -> Any:
+    """A structured answer in the shape of its source schema."""
+    return decode(ANSWER, parse_json(text))
+'''
+
+
+def decoder_module(request: Outgoing) -> str:
+    """The product's own decoder, word for word, followed by the plans for these definitions."""
+    tools = {item.name: {"name": item.source.name} | _portable(item.adapted.codec) for item in request.tools}
+    answer = _portable(request.output.adapted.codec) if request.output else {"plan": None, "shared": {}}
+    data = f"TOOLS: dict[str, Any] = {python_literal(tools)}\nANSWER: dict[str, Any] = {python_literal(answer)}\n"
+    return f"{inspect.getsource(decoder)}\n\n{data}{_ENTRY_POINTS}"
+
+
+def python_literal(value: Json) -> str:
+    return pformat(value, width=110, sort_dicts=False)
+
+
+def _portable(codec: Json) -> Json:
+    """Without the parts of union plans that only the encoder reads."""
+    if isinstance(codec, list):
+        return [_portable(item) for item in codec]
+    if not isinstance(codec, dict):
+        return codec
+    branch = isinstance(codec.get("types"), tuple)
+    return {key: _portable(item) for key, item in codec.items() if not (branch and key in ("types", "schema"))}

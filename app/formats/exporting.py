@@ -1,0 +1,86 @@
+"""The formats that definitions can be exported in. The window and the command line both offer this list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from schemawright.app.formats.export_json import Outgoing, Selection, only, outgoing
+from schemawright.app.project.bundle import bundled
+from schemawright.app.project.model import Definition
+from schemawright.app.schema.values import listing, pretty
+from schemawright.providers.errors import SchemawrightError
+
+
+@dataclass(frozen=True)
+class Export:
+    text: str
+    notes: list[str] = field(default_factory=list)  # every change and warning
+    decoding: str = ""  # set if the model's values will not have the source's shape
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    suffix: str
+    write: Callable[[Selection], Export]
+    needs_target: bool = True
+
+
+def chosen(selection: Selection) -> list[Definition]:
+    return [*selection.tools, *filter(None, [selection.output])]
+
+
+def adapted_export(text: str, request: Outgoing) -> Export:
+    decoding = (
+        f"The wire shape of {listing(request.reshaped)} differs from the source. In production, decode each call or "
+        "answer and then validate it: export the format “decoder” for a Python module with no dependencies, or call "
+        "schemawright.app.adapt.adapt(schema, target).decode(value)."
+    )
+    return Export(text, request.notes, decoding if request.reshaped else "")
+
+
+def _request(selection: Selection) -> Export:
+    request = outgoing(selection)
+    return adapted_export(pretty(request.body) + "\n", request)
+
+
+def _chat(selection: Selection) -> Export:
+    if "chat" not in selection.target.apis and selection.target.envelope != "openai-chat":
+        raise SchemawrightError(f"{selection.target.title} has no Chat Completions envelope.")
+    return _request(replace(selection, target=selection.target.choosing(api="chat")))
+
+
+def _output(selection: Selection) -> Export:
+    return _request(replace(selection, tools=(), output=selection.output or only(selection.tools, "An output format")))
+
+
+def _wire_schema(selection: Selection) -> Export:
+    only(chosen(selection), "A schema file")
+    request = outgoing(selection)
+    return adapted_export(pretty(request.sent[0].adapted.schema) + "\n", request)
+
+
+def _source_schema(selection: Selection) -> Export:
+    return Export(pretty(bundled(selection.project, only(chosen(selection), "A schema file"))) + "\n")
+
+
+def _decoder(selection: Selection) -> Export:
+    from schemawright.app.formats.export_decoder import decoder_module
+
+    request = outgoing(selection)
+    return Export(decoder_module(request), request.notes)
+
+
+FORMATS = {
+    "json": Format("Request JSON", ".json", _request),
+    "chat": Format("Request JSON for Chat Completions", ".json", _chat),
+    "output": Format("Output format JSON", ".json", _output),
+    "adapted": Format("Adapted schema", ".json", _wire_schema),
+    "schema": Format("Source schema", ".json", _source_schema, needs_target=False),
+    "decoder": Format("Python decoder", ".py", _decoder),
+}
+
+
+def export(selection: Selection, format_name: str = "json") -> Export:
+    if not chosen(selection):
+        raise SchemawrightError("There is nothing to export. Choose a tool or an output schema.")
+    return FORMATS[format_name].write(selection)

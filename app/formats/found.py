@@ -1,0 +1,22 @@
+"""What every importer returns."""
+
+from dataclasses import dataclass, field
+
+from schemawright.app.project.model import Definition
+from schemawright.app.schema.pointer import Json
+
+
+@dataclass(frozen=True)
+class Entry:
+    definition: Definition
+    pointer: str = ""  # of the definition, in the file
+    schema_pointer: str | None = None  # of its schema, if the file holds that in one piece
+    target: str | None = None  # the one that its envelope and strict flag imply
+    written: Json = None  # the schema as the file has it, if importing changed it
+
+
+@dataclass(frozen=True)
+class Found:
+    what: str  # such as "an MCP tool list"
+    entries: list[Entry]
+    notices: list[str] = field(default_factory=list)  # all that was skipped, guessed or changed

@@ -1,0 +1,108 @@
+"""Shared types go into each definition that uses them, and edits to them come back out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from urllib.parse import quote, unquote
+from weakref import WeakKeyDictionary
+
+from schemawright.app.project.model import Definition, Project
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.pointer import Json
+from schemawright.providers.targets import Usage
+
+_PREFIX = "#/$defs/"
+_wanted: WeakKeyDictionary[Definition, list[str]] = WeakKeyDictionary()
+_contracts: WeakKeyDictionary[Definition, dict[Usage, tuple[list[int], Contract]]] = WeakKeyDictionary()
+
+
+def reference_to(pointer: str) -> str:
+    return "#" + quote(pointer, safe="/$~!*'()+,;=:@")
+
+
+def type_reference(name: str) -> dict[str, Json]:
+    return {"$ref": reference_to(pointers.join("/$defs", name))}
+
+
+def referenced_names(schema: Json) -> Iterator[str]:
+    stack = [schema] if isinstance(schema, dict) else []
+    while stack:
+        value = stack.pop()
+        ref = value.get("$ref") if isinstance(value, dict) else None
+        if isinstance(ref, str) and ref.startswith(_PREFIX):
+            yield pointers.split(unquote(ref[1:]))[1]
+        stack += [item for item in (value.values() if isinstance(value, dict) else value) if type(item) in (dict, list)]
+
+
+def _names_in(definition: Definition) -> list[str]:
+    if definition not in _wanted:
+        _wanted[definition] = list(dict.fromkeys(referenced_names(definition.schema)))
+    return _wanted[definition]
+
+
+def _own(schema: Json) -> dict[str, Json]:
+    own = schema.get("$defs") if isinstance(schema, dict) else None
+    return own if isinstance(own, dict) else {}
+
+
+def types_used(project: Project, definition: Definition) -> list[Definition]:
+    """Directly or through other types. A definition's own `$defs` hide shared types of the same name."""
+    if not project.types:
+        return []
+    names, own = list(_names_in(definition)), _own(definition.schema)
+    for name in names:
+        if name in project.types and name not in own:
+            names += [other for other in _names_in(project.types[name]) if other not in names]
+    return [project.types[name] for name in sorted(names) if name in project.types and name not in own]
+
+
+def bundled(project: Project, definition: Definition) -> Json:
+    used = {shared.name: shared.schema for shared in types_used(project, definition)}
+    return definition.schema | {"$defs": _own(definition.schema) | used} if used else definition.schema
+
+
+def output_schema_of(project: Project, tool: Definition) -> Json:
+    return bundled(project, replace(tool, schema=tool.output_schema))
+
+
+def contract_of(project: Project, definition: Definition, usage: Usage | None = None) -> Contract:
+    """The same object for as long as the definition and its types stay the same, with all that is known of it."""
+    usage = usage or ("tool" if definition.kind == "tool" else "output")
+    # The contract holds these schemas, so their ids cannot be reused while it is cached.
+    version = [hash((shared.name, id(shared.schema))) for shared in types_used(project, definition)]
+    known = _contracts.setdefault(definition, {})
+    if usage not in known or known[usage][0] != version:
+        annotations = definition.extra.get("mcp", {}).get("annotations")
+        guarded = definition.side_effects or (
+            isinstance(annotations, dict) and annotations.get("destructiveHint") is True
+        )
+        schema = bundled(project, definition)
+        known[usage] = (
+            version,
+            Contract(definition.name, schema, definition.description, usage, definition.examples, guarded),
+        )
+    return known[usage][1]
+
+
+def with_schema(project: Project, definition: Definition, schema: Json) -> Project:
+    """Stores an edited copy of the bundled schema. Edits inside a shared type go to that type."""
+    entries = _own(schema)
+    used = [shared for shared in types_used(project, definition) if shared.name in entries]
+    changed = [
+        replace(shared, schema=entries[shared.name]) for shared in used if entries[shared.name] is not shared.schema
+    ]
+    if used:
+        own = pointers.without(entries, *(shared.name for shared in used))
+        schema = schema | {"$defs": own} if own or "$defs" in definition.schema else pointers.without(schema, "$defs")
+    if _differs(schema, definition.schema):
+        changed.append(replace(definition, schema=schema))
+    return project.with_changed(*changed)
+
+
+def _differs(new: Json, old: Json) -> bool:
+    """Edits share all that they leave alone, so identity tells what changed, and the order of keys counts."""
+    if not isinstance(new, dict) or not isinstance(old, dict):
+        return new is not old
+    return list(new) != list(old) or any(
+        _differs(new[key], old[key]) if key == "$defs" else new[key] is not old[key] for key in new
+    )

@@ -1,0 +1,49 @@
+"""Reading and writing a file so that a failure loses nothing and says why."""
+
+import os
+import shutil
+from pathlib import Path
+
+from schemawright.providers.errors import SchemawrightError
+
+LARGEST_FILE = 100_000_000
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise SchemawrightError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > LARGEST_FILE:
+        raise SchemawrightError(f"Cannot read {path}: it is larger than {LARGEST_FILE // 1_000_000} MB.")
+    return data
+
+
+def to_bytes(text: str) -> bytes:
+    # JSON can hold half of a surrogate pair, which UTF-8 cannot. Its escape is the same in Python and in JSON.
+    return text.encode("utf-8", "backslashreplace")
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Afterwards the file holds either all of the new content or all of the old."""
+    real = Path(os.path.realpath(path))
+    draft = real.with_name(f".{real.name}.{os.getpid()}.tmp")
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            path.write_bytes(data)
+            return
+        if real.exists() and not os.access(real, os.W_OK):
+            raise PermissionError(0, "it is read-only")
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if real.exists():
+                shutil.copymode(real, draft)
+            draft.replace(real)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise SchemawrightError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,99 @@
+"""The stored types. Nothing here is ever changed in place, schemas included, so an old project is a free snapshot."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import free_name, listing
+from schemawright.providers.errors import SchemawrightError
+
+Kind = Literal["tool", "output", "type"]
+KINDS: tuple[Kind, ...] = ("tool", "output", "type")
+KIND_WORDS = {"tool": "tool", "output": "output schema", "type": "shared type"}
+DEFAULT_TARGETS = ("anthropic-strict", "openai-strict")
+
+
+class Stored:
+    # A key that this version does not know would be lost on saving, so it is refused on opening.
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+
+@dataclass(frozen=True)
+class CannedResult(Stored):
+    content: Json  # text, or a value that is sent as JSON
+    label: str = ""
+    is_error: bool = False
+    when: dict[str, Json] = field(default_factory=dict)  # the arguments that a call must have to get this result
+
+
+@dataclass(frozen=True)
+class Prompt(Stored):
+    """An example to click in the playground."""
+
+    text: str
+    output: str | None = None  # the id of an output schema
+
+
+@dataclass(frozen=True, eq=False)
+class Definition(Stored):
+    id: str  # stays the same through renames
+    kind: Kind
+    name: str
+    schema: Json
+    description: str | None = None
+    output_schema: Json = None
+    examples: tuple[Json, ...] = ()
+    results: tuple[CannedResult, ...] = ()
+    side_effects: bool = False  # each call waits for a person's approval
+    # Keys of an imported tool that only its own envelope has a place for, by envelope.
+    extra: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Project(Stored):
+    name: str = "Untitled"
+    targets: tuple[str, ...] = DEFAULT_TARGETS
+    system: str = ""
+    prompts: tuple[Prompt, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+
+    @cached_property
+    def by_id(self) -> dict[str, Definition]:
+        return {definition.id: definition for definition in self.definitions}
+
+    @cached_property
+    def types(self) -> dict[str, Definition]:
+        return {definition.name: definition for definition in self.of_kind("type")}
+
+    @property
+    def tools(self) -> list[Definition]:
+        return self.of_kind("tool")
+
+    @property
+    def outputs(self) -> list[Definition]:
+        return self.of_kind("output")
+
+    def of_kind(self, kind: Kind) -> list[Definition]:
+        return [definition for definition in self.definitions if definition.kind == kind]
+
+    def named(self, name: str, *kinds: Kind) -> Definition:
+        """The definition of that name, looked for among `kinds` in their order."""
+        candidates = [definition for kind in kinds or KINDS for definition in self.of_kind(kind)]
+        for definition in candidates:
+            if definition.name == name:
+                return definition
+        known = listing((definition.name for definition in candidates), most=12)
+        raise SchemawrightError(f"There is no definition named {name!r}." + f" There are: {known}." * bool(known))
+
+    def with_changed(self, *changed: Definition) -> "Project":
+        new = {definition.id: definition for definition in changed}
+        return replace(self, definitions=tuple(new.get(old.id, old) for old in self.definitions))
+
+    def with_added(self, *added: Definition) -> "Project":
+        """Each gets an id that is free here."""
+        ids, fresh = set(self.by_id), []
+        for definition in added:
+            ids.add(new_id := free_name(definition.id or definition.kind, ids))
+            fresh.append(definition if new_id == definition.id else replace(definition, id=new_id))
+        return replace(self, definitions=(*self.definitions, *fresh))

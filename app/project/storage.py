@@ -1,0 +1,78 @@
+"""The project file: one readable JSON document with a format version and a stable order."""
+
+from dataclasses import MISSING, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from schemawright.app.project.files import read_file, to_bytes, write_file
+from schemawright.app.project.model import KINDS, Definition, Project
+from schemawright.app.project.parsing import ParseError, parse
+from schemawright.app.schema.pointer import Json, without
+from schemawright.app.schema.values import pretty
+from schemawright.providers.errors import SchemawrightError
+
+FORMAT = 1
+SUFFIX = ".schemawright.json"
+SECTIONS = dict(zip(KINDS, ("tools", "outputs", "types"), strict=True))
+_LAST = ("schema", "output_schema", "examples", "results", "extra")  # the long parts of a definition
+
+
+def is_project(data: Json) -> bool:
+    return isinstance(data, dict) and "schemawright" in data
+
+
+def to_data(project: Project) -> dict[str, Json]:
+    head = {"schemawright": FORMAT, "name": project.name, "targets": list(project.targets)}
+    data = head | without(stored(project, "definitions"), *head)
+    for kind, section in SECTIONS.items():
+        entries = [stored(definition, "kind") for definition in project.of_kind(kind)]
+        data[section] = [without(entry, *_LAST) | entry for entry in entries]
+    return data
+
+
+def stored(value: Any, *omitted: str) -> Json:
+    """A dataclass as JSON, without the fields that are at their defaults."""
+    if isinstance(value, tuple):
+        return [stored(item) for item in value]
+    if not is_dataclass(value):
+        return value
+    data = {}
+    for field in fields(value):
+        item = getattr(value, field.name)
+        default = field.default if field.default_factory is MISSING else field.default_factory()
+        if field.name not in omitted and (type(item) is not type(default) or item != default):
+            data[field.name] = stored(item)
+    return data
+
+
+def from_data(data: Json, origin: str) -> Project:
+    from schemawright.providers.checked import checked
+
+    version = data.get("schemawright") if isinstance(data, dict) else None
+    if type(version) is not int or version < 1:
+        raise SchemawrightError(f"{origin}: this is not a Schemawright project.")
+    if version > FORMAT:
+        raise SchemawrightError(f"{origin}: this project has format {version}, and needs a newer Schemawright.")
+    listed = checked(dict[str, list[dict[str, Any]]], {name: data.get(name, []) for name in SECTIONS.values()}, origin)
+    entries = {
+        name: [{"id": entry.get("name")} | entry | {"kind": kind} for entry in listed[name]]
+        for kind, name in SECTIONS.items()
+    }
+    definitions = checked(dict[str, list[Definition]], entries, origin)
+    project = checked(Project, without(data, "schemawright", *SECTIONS.values()), origin)
+    return project.with_added(*(definition for section in definitions.values() for definition in section))
+
+
+def project_bytes(project: Project) -> bytes:
+    return to_bytes(pretty(to_data(project)) + "\n")
+
+
+def load_project(path: str | Path) -> Project:
+    try:
+        return from_data(parse(read_file(Path(path))).value, str(path))
+    except ParseError as error:
+        raise SchemawrightError(f"{path}: {error}") from error
+
+
+def save_project(project: Project, path: str | Path) -> None:
+    write_file(Path(path), project_bytes(project))

@@ -1,0 +1,61 @@
+"""This user's own settings. Whatever could send a key somewhere or run a command lives here, never in a project."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from schemawright.app.project.files import read_file, to_bytes, write_file
+from schemawright.app.project.model import Stored
+from schemawright.app.project.parsing import ParseError, parse
+from schemawright.app.project.storage import stored
+from schemawright.app.schema.pointer import without
+from schemawright.app.schema.values import pretty
+from schemawright.providers.connections import Connection, built_in_connections
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.folders import settings_folder
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Settings(Stored):
+    connections: tuple[Connection, ...] = ()  # added ones, and built-in ones that were edited
+    model: str | None = None  # the last one used in the playground
+    gguf: str | None = None  # a file to use instead of the built-in model
+    recent: tuple[str, ...] = ()
+    theme: str = "system"
+    window: str = ""
+
+    @property
+    def all_connections(self) -> dict[str, Connection]:
+        return built_in_connections() | {connection.name: connection for connection in self.connections}
+
+
+def settings_path() -> Path:
+    return settings_folder() / "settings.json"
+
+
+def load_settings() -> Settings:
+    path = settings_path()
+    if not path.exists():
+        return Settings()
+    from schemawright.providers.checked import checked
+
+    try:
+        data = checked(dict[str, Any], parse(read_file(path)).value, str(path))
+    except ParseError as error:
+        raise SchemawrightError(f"{path}: {error}") from error
+    if data.get("format", FORMAT) != FORMAT:
+        raise SchemawrightError(f"{path}: these settings are from a newer Schemawright.")
+    return checked(Settings, without(data, "format"), str(path))
+
+
+def update_settings(**changes: Any) -> Settings:
+    """Reads the file afresh, so that two windows keep each other's changes. One that cannot be read is left alone."""
+    settings = replace(load_settings(), **changes)
+    try:
+        settings_path().parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SchemawrightError(f"Cannot write {settings_path()}: {error.strerror}.") from error
+    write_file(settings_path(), to_bytes(pretty({"format": FORMAT} | stored(settings)) + "\n"))
+    return settings

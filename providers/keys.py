@@ -1,0 +1,54 @@
+"""API keys. They live in the system keyring or the environment, or else in memory until exit. These calls can block."""
+
+import os
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from schemawright.providers.connections import Connection
+
+PLACEHOLDER = "none"  # for servers that need no key: the SDKs insist on one
+_SERVICE = "schemawright"
+_typed: dict[str, str] = {}
+
+
+def origin(url: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        return f"{parts.scheme}://{parts.netloc}".lower()
+    return url
+
+
+def _account(connection: Connection) -> str:
+    # With the address in it, a key does not follow its connection to another server.
+    return f"{connection.name} at {origin(connection.base_url)}"
+
+
+def find_key(connection: Connection) -> tuple[str, str]:
+    """The key and where it came from, or two empty strings."""
+    import keyring
+
+    if key := _typed.get(_account(connection)):
+        return key, "memory, until you quit"
+    with suppress(Exception):  # each system's backend fails in its own way
+        if stored := keyring.get_password(_SERVICE, _account(connection)):
+            return stored, "the system keyring"
+    key = os.environ.get(connection.key_env, "").strip()
+    return (key, connection.key_env) if key else ("", "")
+
+
+def store_key(connection: Connection, key: str) -> None:
+    import keyring
+
+    try:
+        keyring.set_password(_SERVICE, _account(connection), key)
+        _typed.pop(_account(connection), None)
+    except Exception:
+        _typed[_account(connection)] = key
+
+
+def forget_key(connection: Connection) -> None:
+    import keyring
+
+    _typed.pop(_account(connection), None)
+    with suppress(Exception):
+        keyring.delete_password(_SERVICE, _account(connection))
