@@ -80,10 +80,13 @@ class Target:
         model = not fact.models or any(fnmatchcase(self.model or "", pattern) for pattern in fact.models)
         return model and fact.usage in (None, self.usage) and fact.api in (None, self.api)
 
+    def fact(self, rule: str, feature: str = "*") -> Fact | None:
+        facts = self._in_force.get(rule)
+        return (facts.get(feature) or facts.get("*")) if facts else None
+
     def objection(self, rule: str, feature: str = "*") -> Fact | None:
         """The fact that speaks against a feature, or None if the target takes it."""
-        facts = self._in_force.get(rule)
-        fact = facts and (facts.get(feature) or facts.get("*"))
+        fact = self.fact(rule, feature)
         return fact if fact and fact.effect != "accepted" else None
 
     def uses(self, rule: str) -> bool:

@@ -24,7 +24,6 @@ _SCALAR_TYPES = made_up({"type": ["string", "number", "boolean", "null"]})
 _TEXT: tuple[Plan, Guard] = ({"kind": "text"}, {"type": "string"})
 _ANY_HEIGHT = 3  # a wrapper, a list and a pair
 _WORTH_SHARING = 12  # subschemas
-_TOLD_NOTES = ("default", "deprecated", "contentEncoding", "contentMediaType", "examples")
 
 
 @dataclass(frozen=True)
@@ -213,7 +212,7 @@ class Compiler:
         kept = {key: value for key, value in notes.items() if self.can.takes(key, value) and key not in misleading}
         kept = without(kept, "x-mcp-header") if self.can.objects_to("mcp-header") else kept
         lost = [key for key in notes if key not in kept]
-        said = [key for key in lost if key in _TOLD_NOTES and notes[key] and (key != "examples" or not wire.plan)]
+        said = [key for key in lost if key in kw.TOLD and notes[key] and (key != "examples" or not wire.plan)]
         if dropped := [key for key in lost if key not in said]:
             self.note(pointer, "dropped", listing(dropped))
         if said:

@@ -91,7 +91,7 @@ def _judge(rule: Rule, sightings: Iterable[Sighting], target: Target, tool: str 
     for sighting in sightings:
         fact = target.objection(rule.name, sighting.feature)
         if fact and (effect := _effect(fact, sighting)):
-            alone = sighting if fact.limit is not None else sighting.advice
+            alone = sighting if fact.limit is not None else (sighting.advice, sighting.outcome)
             groups.setdefault((fact, effect, sighting.pointer, sighting.tool, alone), []).append(sighting)
     return [_finding(rule, fact, effect, seen, target, tool) for (fact, effect, *_), seen in groups.items()]
 

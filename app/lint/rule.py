@@ -15,6 +15,9 @@ from schemawright.app.schema.pointer import Json
 from schemawright.providers.targets import Effect, Fact, Target
 
 Severity = Literal["error", "warning", "hint"]
+DESCRIBED = "It moves to the description, and is checked here."
+LEFT_OUT = "It is left out."
+_PLURALS = {DESCRIBED: "They move to the description, and are checked here.", LEFT_OUT: "They are left out."}
 
 
 class Sighting(NamedTuple):
@@ -26,6 +29,7 @@ class Sighting(NamedTuple):
     advice: str = ""  # replaces the rule's general advice
     field: str | None = None  # the field to show, if that is not the subschema at fault
     tool: str | None = None  # for a rule that looks at the whole request
+    outcome: str = ""  # replaces the rule's general account of what the adapter does
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,12 @@ class Finding:
     @property
     def message(self) -> str:
         return f"{self.summary} {self.advice}".strip()
+
+    @property
+    def outcome(self) -> str:
+        """What the adapter does about it, or "" if it cannot help."""
+        sentence = self.sightings[0].outcome or self.rule.adapted
+        return _PLURALS.get(sentence, sentence) if len(set(self.features)) > 1 else sentence
 
     @property
     def features(self) -> list[str]:

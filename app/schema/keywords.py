@@ -41,6 +41,8 @@ ANNOTATIONS = _words(
     "title description default examples deprecated readOnly writeOnly $comment "
     "contentEncoding contentMediaType contentSchema"
 )
+# Annotations that guide a model, so that they are worth a place in the description where the target refuses them.
+TOLD = ("default", "deprecated", "contentEncoding", "contentMediaType", "examples")
 IDENTIFIERS = _words("$schema $id id $anchor $dynamicAnchor $recursiveAnchor $vocabulary")
 
 _NUMERIC = _words("minimum maximum exclusiveMinimum exclusiveMaximum multipleOf")

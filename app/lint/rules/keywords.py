@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from schemawright.app.lint.rule import Finding, Repair, Sighting, holding, rule
+from schemawright.app.lint.rule import DESCRIBED, LEFT_OUT, Finding, Repair, Sighting, holding, rule
 from schemawright.app.lint.rules.validity import patterns_of
 from schemawright.app.lint.silence import only_silences
 from schemawright.app.schema import keywords as kw
@@ -15,7 +15,6 @@ from schemawright.app.schema.pointer import Json, renamed, without
 from schemawright.app.schema.values import brief, identity, is_number, listing
 from schemawright.app.schema.wording import phrases, with_remarks
 
-_DESCRIBED = "The model reads it in the description, and it is checked here."
 _STRUCTURAL = kw.HOLDS_SCHEMA | kw.HOLDS_LIST | kw.HOLDS_MAP | {*kw.REFERENCES}
 
 
@@ -76,21 +75,33 @@ def _reads_the_same(node: Node) -> bool:
 def unsupported_keyword(contract: Contract) -> Iterator[Sighting]:
     """The keyword is outside the part of JSON Schema that the target supports."""
     for keyword, nodes in contract.document.by_keyword.items():
+        advice, outcome = _INSTEAD.get(keyword) or (("", DESCRIBED) if keyword in kw.ASSERTIONS else _REMOVED)
         for node in nodes if keyword in kw.STANDARD else ():
-            if keyword == "$id" and node.parent:
-                yield Sighting(node.pointer, "nested $id", advice="Remove it.")
-            elif keyword in kw.ASSERTIONS or keyword in kw.DEFINITIONS:
-                yield Sighting(node.pointer, keyword, advice=_INSTEAD.get(keyword, ""))
-            elif keyword != "$comment" or not only_silences(node.schema[keyword]):
-                yield Sighting(node.pointer, keyword, advice="Remove it.")
+            if keyword != "$comment" or not only_silences(node.schema[keyword]):
+                feature = "nested $id" if keyword == "$id" and node.parent else keyword
+                yield Sighting(node.pointer, feature, advice=advice, outcome=outcome)
 
 
+_REMOVED = ("Remove it.", LEFT_OUT)
+# The advice and the outcome for keywords that have a better fate than the description.
 _INSTEAD = {
-    "oneOf": "Use anyOf.",
-    "allOf": "Merge its members into one schema.",
-    "const": "Use an enum with one value.",
-    "prefixItems": "Use an object with a named field for each position.",
-    **dict.fromkeys(["$ref", *kw.DEFINITIONS], "Write the shared schema out where it is used."),
+    "oneOf": ("Use anyOf.", "It is sent as anyOf, and that just one alternative fits is checked here."),
+    "allOf": ("Merge its members into one schema.", "Its members are merged."),
+    "const": ("Use an enum with one value.", "It is sent as an enum, or else described, and checked here."),
+    "additionalProperties": ("Remove it.", "The description says which keys are allowed, and they are checked here."),
+    "patternProperties": (
+        "Declare the fields, or use a list of key/value pairs.",
+        "The keys are sent as free keys, and checked against the patterns here.",
+    ),
+    **dict.fromkeys(
+        ["prefixItems", "additionalItems"],
+        ("Use an object with a named field for each position.", "Each position keeps its schema, and is checked here."),
+    ),
+    **dict.fromkeys(
+        ["$ref", *kw.DEFINITIONS],
+        ("Write the shared schema out where it is used.", "Shared schemas are sent in a form that the target reads."),
+    ),
+    **dict.fromkeys(kw.TOLD, ("Say it in the description.", "It moves to the description.")),
 }
 
 
@@ -108,7 +119,7 @@ def _fix_unknown(node: Node, finding: Finding) -> Repair:
 @rule(
     "{detail}, which JSON Schema does not define",
     advice="Remove it.",
-    adapted="It is left out.",
+    adapted=LEFT_OUT,
     example=holding(boat={"type": "string", "x-widget": "textbox"}),
     fix=lambda node, finding: _fix_unknown(node, _by_detail(finding)),
 )
@@ -131,7 +142,7 @@ def _by_detail(finding: Finding) -> Finding:
 @rule(
     "the format {feature}",
     advice="Say it in the description, or use a pattern.",
-    adapted=_DESCRIBED,
+    adapted=DESCRIBED,
     example=holding(link={"type": "string", "format": "uri-reference"}),
     fix=lambda node, finding: _describe(node, ["format"])._replace(safe=node.schema["format"] not in kw.FORMATS),
 )
@@ -145,7 +156,7 @@ def unsupported_format(contract: Contract) -> Iterator[Sighting]:
 @rule(
     "the pattern {detail}, because of its {feature}",
     advice="Write the pattern without that, or check it in your code.",
-    adapted=_DESCRIBED,
+    adapted="The pattern moves to the description, and is checked here.",
     example=holding(handle={"type": "string", "pattern": "^(?!admin)[a-z]+$"}),
     fix=lambda node, finding: None if "patternProperties" in node.schema else _describe(node, ["pattern"]),
 )
@@ -159,7 +170,7 @@ def regex_feature(contract: Contract) -> Iterator[Sighting]:
 @rule(
     "{feature}: {amount}, which is above {limit}",
     advice="Lower it, and say the rest in the description.",
-    adapted=_DESCRIBED,
+    adapted=DESCRIBED,
     example=holding(guests={"type": "array", "items": {"type": "string"}, "minItems": 2}),
     fix=lambda node, finding: _describe(node, finding.features),
 )
@@ -186,7 +197,7 @@ def shadowed(schema: dict[str, Json]) -> list[str]:
 @rule(
     "{feature} in this combination",
     advice="Check it in your code.",
-    adapted=_DESCRIBED,
+    adapted=DESCRIBED,
     example=holding(ratio={"type": "number", "minimum": 0}),
 )
 def shadowed_keyword(contract: Contract) -> Iterator[Sighting]:
