@@ -10,6 +10,8 @@ from schemawright.providers.errors import SchemawrightError
 Envelope = Literal[
     "anthropic", "openai-responses", "openai-chat", "gemini", "gemini-openapi", "bedrock", "cohere", "mcp"
 ]
+# Their output formats hold a schema and nothing about it.
+BARE_OUTPUT: tuple[Envelope, ...] = ("anthropic", "cohere", "gemini", "gemini-openapi")
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,16 @@ def wrap_tool(tool: Spec, envelope: Envelope) -> dict[str, Any]:
             # Without the flag, the server makes the schema strict by itself and the model fills every optional.
             return {"type": "function"} | head | {"strict": tool.strict, "parameters": tool.schema} | tool.extra
         case "openai-chat":
-            return {"type": "function", "function": head | strict | {"parameters": tool.schema}}
+            return {"type": "function", "function": head | strict | {"parameters": tool.schema} | tool.extra}
         case "cohere":
             return {"type": "function", "function": head | {"parameters": tool.schema}}
         case "gemini":
-            return head | {"parametersJsonSchema": tool.schema}
+            return head | {"parametersJsonSchema": tool.schema} | tool.extra
         case "gemini-openapi":
             # This dialect refuses an object with no properties.
-            return head | ({"parameters": tool.schema} if tool.schema.get("properties") else {})
+            return head | ({"parameters": tool.schema} if tool.schema.get("properties") else {}) | tool.extra
         case "bedrock":
-            return {"toolSpec": head | strict | {"inputSchema": {"json": tool.schema}}}
+            return {"toolSpec": head | strict | {"inputSchema": {"json": tool.schema}} | tool.extra}
         case "mcp":
             return head | {"inputSchema": tool.schema} | tool.extra
 

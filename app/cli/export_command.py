@@ -34,6 +34,8 @@ def execute(options: Namespace) -> int:
     targets = targets_for(loaded, options.file, options) if needed else [get_target(BASE)]
     if len(targets) > 1:
         raise SchemawrightError(f"An export has one target. Give --target {listing((t.spec for t in targets), 'or')}.")
+    if needed and options.api and targets[0].choosing(options.api).envelope != f"openai-{options.api}":
+        raise SchemawrightError(f"{targets[0].title} has no envelope for --api {options.api}.")
     if options.out and options.out.exists() and options.out.samefile(options.file):
         raise SchemawrightError(f"{options.out} is the source, and an export cannot be turned back into it.")
     tools, output = _selected(loaded.project, options, everything=not needed)
@@ -55,9 +57,9 @@ def execute(options: Namespace) -> int:
 def _selected(project: Project, options: Namespace, everything: bool) -> tuple[list[Definition], Definition | None]:
     named = [project.named(name) for name in dict.fromkeys(options.tool or ())]
     if everything:  # the format holds plain schemas, of whatever kind
-        return named + [
-            project.named(name) for name in filter(None, [options.output])
-        ] or project.tools + project.outputs, None
+        named += [project.named(options.output, "output", "tool", "type")] if options.output else []
+        single = options.form == "schema" and (project.tools + project.outputs)
+        return named or single or list(project.definitions), None
     if options.output:
         return named, project.named(options.output, "output", "tool")
     if not named and (not project.tools or (options.form == "output" and project.outputs)):

@@ -1,10 +1,11 @@
 """A Python module that decodes a model's calls and answers in production, with no Schemawright installed."""
 
+import ast
 import inspect
-from pprint import pformat
 
 from schemawright.app.adapt import decoder
 from schemawright.app.formats.export_json import Outgoing
+from schemawright.app.formats.export_text import python_literal
 from schemawright.app.schema.pointer import Json
 
 _ENTRY_POINTS = '''
@@ -24,21 +25,26 @@ def decode_answer(text: str) -> Any:
 
 def decoder_module(request: Outgoing) -> str:
     """The product's own decoder, word for word, followed by the plans for these definitions."""
-    tools = {item.name: {"name": item.source.name} | _portable(item.adapted.codec) for item in request.tools}
-    answer = _portable(request.output.adapted.codec) if request.output else {"plan": None, "shared": {}}
-    data = f"TOOLS: dict[str, Any] = {python_literal(tools)}\nANSWER: dict[str, Any] = {python_literal(answer)}\n"
+    tools = {item.name: {"name": item.source.name} | portable_codec(item.adapted.codec) for item in request.tools}
+    answer = portable_codec(request.output.adapted.codec) if request.output else {"plan": None, "shared": {}}
+    data = f"TOOLS: dict[str, Any] = {python_literal(tools, 0, 24)}\n"
+    data += f"ANSWER: dict[str, Any] = {python_literal(answer, 0, 25)}\n"
     return f"{inspect.getsource(decoder)}\n\n{data}{_ENTRY_POINTS}"
 
 
-def python_literal(value: Json) -> str:
-    return pformat(value, width=110, sort_dicts=False)
+def decoder_body() -> str:
+    """The same, for a program that has a docstring and imports of its own."""
+    source = inspect.getsource(decoder)
+    head = (ast.Expr, ast.Import, ast.ImportFrom)
+    first = next(statement for statement in ast.parse(source).body if not isinstance(statement, head))
+    return "".join(source.splitlines(keepends=True)[first.lineno - 1 :])
 
 
-def _portable(codec: Json) -> Json:
+def portable_codec(codec: Json) -> Json:
     """Without the parts of union plans that only the encoder reads."""
     if isinstance(codec, list):
-        return [_portable(item) for item in codec]
+        return [portable_codec(item) for item in codec]
     if not isinstance(codec, dict):
         return codec
     branch = isinstance(codec.get("types"), tuple)
-    return {key: _portable(item) for key, item in codec.items() if not (branch and key in ("types", "schema"))}
+    return {key: portable_codec(item) for key, item in codec.items() if not (branch and key in ("types", "schema"))}

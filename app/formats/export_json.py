@@ -1,15 +1,18 @@
 """Definitions as JSON in a target's envelope, ready to merge into a request."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-from schemawright.app.adapt import EncodeError
-from schemawright.app.adapt.request import Sent, prepare_to_fit
+from schemawright.app.adapt import AdaptError, EncodeError
+from schemawright.app.adapt.request import BudgetError, Sent, prepare_to_fit
+from schemawright.app.formats.export_endpoints import endpoint_of
 from schemawright.app.project.bundle import contract_of, output_schema_of
 from schemawright.app.project.model import Definition, Project
+from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json, without
-from schemawright.app.schema.values import listing
-from schemawright.providers.envelopes import Spec, wrap_output, wrap_tools
+from schemawright.app.schema.values import count, listing
+from schemawright.providers.connections import capabilities_of
+from schemawright.providers.envelopes import BARE_OUTPUT, Spec, wrap_output, wrap_tools
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Target
 
@@ -34,6 +37,7 @@ class Outgoing:
     output: Sent | None
     specs: list[Spec]  # of the tools
     warnings: list[str]
+    remarks: list[str] = field(default_factory=list)  # on what the envelope has no place for
 
     @property
     def sent(self) -> list[Sent]:
@@ -42,11 +46,14 @@ class Outgoing:
     @property
     def body(self) -> dict[str, Json]:
         tools = wrap_tools(self.specs, self.target.envelope) if self.specs else {}
+        if tools and self.output and self.target.envelope == "bedrock":  # the two go in at different depths
+            tools = {"toolConfig": tools}
         return tools | (wrap_output(self.output.spec, self.target.envelope) if self.output else {})
 
     @property
     def notes(self) -> list[str]:
-        return [f"{item.source.name}: {change}" for item in self.sent for change in item.changes] + self.warnings
+        changes = [f"{item.source.name}: {change}" for item in self.sent for change in item.changes]
+        return changes + self.remarks + self.warnings
 
     @property
     def reshaped(self) -> list[str]:
@@ -58,31 +65,86 @@ def outgoing(selection: Selection) -> Outgoing:
     """Raises AdaptError if a definition is blocked, and BudgetError with a proposal if they do not fit together."""
     project, target = selection.project, selection.target
     contracts = [contract_of(project, tool, "tool") for tool in selection.tools]
-    contracts += [contract_of(project, selection.output, "output")] if selection.output else []
-    prepared, loose = prepare_to_fit(contracts, target, fit=selection.fit)
+    names = [contract.name for contract in contracts]
+    remarks = list(_left_out(selection))
+    if selection.output:
+        contracts.append(_output_contract(contract_of(project, selection.output, "output"), target, remarks))
+    try:
+        prepared, loose = prepare_to_fit(contracts, target, fit=selection.fit)
+    except BudgetError as error:
+        if error.proposal:
+            summaries = [finding.summary for finding in error.findings]
+            error.args = ("\n".join([*summaries, f"Proposal: send {_division(names, error.proposal)}."]),)
+        raise
     warnings = [finding.summary for finding in prepared.findings]
     if loose:
-        warnings.append(f"Sent non-strict, to fit {target.title}'s budgets: {listing(loose, most=len(loose))}.")
+        warnings.append(f"To fit {target.title}'s budgets, this sends {_division(names, loose)}.")
     tools = prepared.sent[: len(selection.tools)]
     specs = [_spec(project, tool, item, warnings) for tool, item in zip(selection.tools, tools, strict=True)]
-    return Outgoing(target, tools, prepared.sent[-1] if selection.output else None, specs, warnings)
+    return Outgoing(target, tools, prepared.sent[-1] if selection.output else None, specs, warnings, remarks)
+
+
+def _division(names: list[str], loose: list[str]) -> str:
+    """Which tools lose strict mode, told by the shorter of the two lists."""
+    strict = [name for name in names if name not in loose]
+    head = f"{len(loose)} of {count(len(names), 'tool')} non-strict"
+    if len(loose) <= len(strict) or not strict:
+        return f"{head}: {listing(loose, most=len(loose) if strict else 6)}"
+    return f"{head}: all but {listing(strict, most=len(strict))}"
+
+
+def _output_contract(contract: Contract, target: Target, remarks: list[str]) -> Contract:
+    """Where the envelope has no place for the description, the model reads it at the top of the schema."""
+    if not endpoint_of(target).takes_output:
+        raise AdaptError(f"{target.title} takes no output schema. Export {contract.name} as a tool instead.")
+    if not contract.description or target.envelope not in BARE_OUTPUT or not isinstance(contract.schema, dict):
+        return contract
+    own = str(contract.schema.get("description", ""))
+    if contract.description in own:
+        return contract
+    remarks.append(f"{contract.name}: {target.title} has no place for its description, so that is put in the schema.")
+    if "described" not in contract.memo:
+        schema = contract.schema | {"description": f"{contract.description}\n\n{own}".strip()}
+        contract.memo["described"] = replace(contract, schema=schema)
+    described: Contract = contract.memo["described"]
+    return described
+
+
+def _left_out(selection: Selection) -> Iterator[str]:
+    target, owners = selection.target, dict[str, list[str]]()
+    for tool in selection.tools:
+        lost = [key for envelope, keys in tool.extra.items() if envelope != target.envelope for key in keys]
+        lost += ["output schema"] * (tool.output_schema is not None and target.envelope != "mcp")
+        lost += ["input examples"] * (bool(tool.examples) and target.envelope != "anthropic")
+        for what in dict.fromkeys(lost):
+            owners.setdefault(what, []).append(tool.name)
+    for what, names in without(owners, "description").items():
+        yield f"Left out, having no place in this envelope: the {what} of {listing(names)}."
+    if selection.tools and selection.output and not capabilities_of(target.id, target.model or "").tools_with_output:
+        yield f"{target.title} cannot call tools in a request that has an output schema."
 
 
 def _spec(project: Project, tool: Definition, item: Sent, warnings: list[str]) -> Spec:
     envelope = item.adapted.target.envelope
     extra = dict(tool.extra.get(envelope, {}))
-    if tool.description:  # one that was empty on import has since been written
+    # One that was empty on import has since been written, or would be refused for being empty.
+    if tool.description or envelope != "mcp":
         extra = without(extra, "description")
     if envelope == "mcp" and tool.output_schema is not None:
         extra["outputSchema"] = output_schema_of(project, tool)
     if envelope == "mcp" and tool.side_effects:
         extra.setdefault("annotations", {"readOnlyHint": False})
-    for number, example in enumerate(tool.examples if envelope == "anthropic" else (), 1):
+    if envelope == "anthropic" and (examples := list(_examples(tool, item, warnings))):
+        extra["input_examples"] = examples
+    return replace(item.spec, extra=extra)
+
+
+def _examples(tool: Definition, item: Sent, warnings: list[str]) -> Iterator[Json]:
+    for number, example in enumerate(tool.examples, 1):
         try:
-            extra.setdefault("input_examples", []).append(item.adapted.encode(example))
+            yield item.adapted.encode(example)
         except EncodeError as error:
             warnings.append(f"{tool.name}: input example {number} is left out. {error}")
-    return replace(item.spec, extra={key: value for key, value in extra.items() if key != "input_examples" or value})
 
 
 def only(definitions: Sequence[Definition], what: str) -> Definition:

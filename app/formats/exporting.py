@@ -2,8 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
+from schemawright.app.formats.export_curl import curl_command
 from schemawright.app.formats.export_json import Outgoing, Selection, only, outgoing
+from schemawright.app.formats.export_markdown import markdown_reference
+from schemawright.app.formats.export_shapes import Shapes
+from schemawright.app.formats.export_typescript import typescript_module
 from schemawright.app.project.bundle import bundled
 from schemawright.app.project.model import Definition
 from schemawright.app.schema.values import listing, pretty
@@ -26,7 +31,7 @@ class Format:
 
 
 def chosen(selection: Selection) -> list[Definition]:
-    return [*selection.tools, *filter(None, [selection.output])]
+    return list(dict.fromkeys([*selection.tools, *filter(None, [selection.output])]))
 
 
 def adapted_export(text: str, request: Outgoing) -> Export:
@@ -50,7 +55,12 @@ def _chat(selection: Selection) -> Export:
 
 
 def _output(selection: Selection) -> Export:
-    return _request(replace(selection, tools=(), output=selection.output or only(selection.tools, "An output format")))
+    result = _request(
+        replace(selection, tools=(), output=selection.output or only(selection.tools, "An output format"))
+    )
+    if selection.output and selection.tools:
+        result.notes.append(f"An output format holds no tools. Left out: {listing(t.name for t in selection.tools)}.")
+    return result
 
 
 def _wire_schema(selection: Selection) -> Export:
@@ -70,6 +80,39 @@ def _decoder(selection: Selection) -> Export:
     return Export(decoder_module(request), request.notes)
 
 
+def _pydantic(selection: Selection) -> Export:
+    from schemawright.app.formats.export_pydantic import pydantic_module
+
+    shapes = Shapes(selection.project, chosen(selection))
+    text, notes = pydantic_module(shapes)
+    return Export(text, shapes.notes + notes)
+
+
+def _typescript(selection: Selection) -> Export:
+    shapes = Shapes(selection.project, chosen(selection))
+    return Export(typescript_module(shapes), shapes.notes)
+
+
+def _markdown(selection: Selection) -> Export:
+    shapes = Shapes(selection.project, chosen(selection))
+    return Export(markdown_reference(selection.project.name, shapes), shapes.notes)
+
+
+def _program(selection: Selection, runner: bool = False) -> Export:
+    from schemawright.app.formats.export_program import check_target, program
+
+    check_target(selection.target, runner)
+    request = outgoing(selection)
+    text, notes = program(selection, request, runner)
+    return Export(text, request.notes + notes)
+
+
+def _curl(selection: Selection) -> Export:
+    request = outgoing(selection)
+    text, notes = curl_command(selection, request)
+    return replace(adapted_export(text, request), notes=request.notes + notes)
+
+
 FORMATS = {
     "json": Format("Request JSON", ".json", _request),
     "chat": Format("Request JSON for Chat Completions", ".json", _chat),
@@ -77,10 +120,18 @@ FORMATS = {
     "adapted": Format("Adapted schema", ".json", _wire_schema),
     "schema": Format("Source schema", ".json", _source_schema, needs_target=False),
     "decoder": Format("Python decoder", ".py", _decoder),
+    "python": Format("Python program", ".py", _program),
+    "python-runner": Format("Python program with Anthropic's tool runner", ".py", partial(_program, runner=True)),
+    "curl": Format("curl command", ".sh", _curl),
+    "pydantic": Format("Pydantic models", ".py", _pydantic, needs_target=False),
+    "typescript": Format("TypeScript types", ".ts", _typescript, needs_target=False),
+    "markdown": Format("Markdown reference", ".md", _markdown, needs_target=False),
 }
 
 
 def export(selection: Selection, format_name: str = "json") -> Export:
+    if format_name not in FORMATS:
+        raise SchemawrightError(f"There is no format named {format_name!r}. The formats are {', '.join(FORMATS)}.")
     if not chosen(selection):
         raise SchemawrightError("There is nothing to export. Choose a tool or an output schema.")
     return FORMATS[format_name].write(selection)
