@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,12 +8,18 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "typescript: needs TypeScript's compiler, tsc, on PATH")
+
+
 def pytest_runtest_setup(item):
     missing = None
     if item.get_closest_marker("corpus") and not os.environ.get("SCHEMAWRIGHT_CORPUS"):
         missing = "set SCHEMAWRIGHT_CORPUS to the folder of the corpus"
     if item.get_closest_marker("model") and not os.environ.get("SCHEMAWRIGHT_TEST_MODEL"):
         missing = "set SCHEMAWRIGHT_TEST_MODEL=1 to download and run the built-in model"
+    if item.get_closest_marker("typescript") and not shutil.which("tsc"):
+        missing = "put TypeScript's tsc on PATH"
     if missing and os.environ.get("SCHEMAWRIGHT_TEST_ALL"):
         pytest.fail(missing)
     if missing:
