@@ -1,28 +1,115 @@
 """schemawright import"""
 
+import asyncio
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from schemawright.app.cli import FINE
-from schemawright.app.cli.options import opened
-from schemawright.app.cli.output import say
-from schemawright.app.project.storage import save_project
-from schemawright.app.schema.values import count
+from schemawright.app.cli.options import add_tool_option
+from schemawright.app.cli.output import one_line, say
+from schemawright.app.formats.found import Found, name_from
+from schemawright.app.formats.importing import (
+    Clash,
+    clashes,
+    find_interpreter,
+    import_content,
+    import_mcp,
+    import_python,
+    merged,
+)
+from schemawright.app.formats.loading import project_from
+from schemawright.app.project.files import read_file
+from schemawright.app.project.model import KIND_WORDS, KINDS, Project
+from schemawright.app.project.storage import load_project, save_project
+from schemawright.app.schema.values import count, listing
 from schemawright.providers.errors import SchemawrightError
+
+_CLASHES: dict[str, Clash] = {"keep-both": "keep both", "replace": "replace", "skip": "skip"}
+_SETTLED = {"keep both": "Kept both of", "replace": "Replaced", "skip": "Skipped"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE")
-    parser.add_argument(
-        "-o", dest="out", type=Path, required=True, metavar="PROJECT", help="a *.schemawright.json file"
-    )
-    parser.add_argument("--force", action="store_true", help="replace the project file if it exists")
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="a file, - for standard input, or the URL of an MCP server")
+    add("-o", dest="out", type=Path, required=True, metavar="PROJECT", help="a *.schemawright.json file")
+    add_tool_option(parser)
+    reading = parser.add_mutually_exclusive_group()
+    reading.add_argument("--mcp", action="store_true", help="SOURCE is the command that starts an MCP server")
+    reading.add_argument("--sample", action="store_true", help="SOURCE is sample data: infer its schema")
+    reading.add_argument("--python", metavar="PATH", help="the interpreter that runs a .py SOURCE")
+    add("--header", action="append", metavar="'NAME: VALUE'", help="send this to the MCP URL; may be repeated")
+    existing = parser.add_mutually_exclusive_group()
+    existing.add_argument("--on-clash", choices=_CLASHES, help="add to PROJECT, settling equal names this way")
+    existing.add_argument("--force", action="store_true", help="replace PROJECT if it exists")
 
 
 def execute(options: Namespace) -> int:
-    if options.out.exists() and options.out.stat().st_size and not options.force:
-        raise SchemawrightError(f"{options.out} exists. Add --force to replace it.")
-    project = opened(Path(options.source)).project
-    save_project(project, options.out)
-    say(f"Wrote {count(len(project.definitions), 'definition')} to {options.out}.")
+    _existing(options)  # before any code is run
+    found = _found(options)
+    for notice in found.notices:
+        say(one_line(notice))
+    clash = _CLASHES[options.on_clash or "keep-both"]
+    chosen = dict.fromkeys(_selected(found, options.tool), clash)
+    # Read again, since a server may have taken its time.
+    before = _existing(options) or Project(name_from(options.out), project_from(found, "").targets)
+    after = merged(before, found, chosen)
+    clashing = [found.entries[index].definition for index in sorted(clashes(before, found) & chosen.keys())]
+    if names := [definition.name for definition in clashing if definition.kind != "type"]:
+        say(one_line(f"{_SETTLED[clash]} {listing(names, most=12)}."))
+    save_project(after, options.out)
+    new = set(after.definitions) - set(before.definitions)
+    totals = {kind: sum(definition.kind == kind for definition in new) for kind in KINDS}
+    written = listing(count(total, KIND_WORDS[kind]) for kind, total in totals.items() if total)
+    say(f"Wrote {written or 'nothing new'} from {found.what} to {options.out}.")
     return FINE
+
+
+def _existing(options: Namespace) -> Project | None:
+    """The project to add to, if there is one."""
+    out = options.out
+    try:
+        if not out.is_file() or not out.stat().st_size:
+            return None
+    except OSError as error:
+        raise SchemawrightError(f"Cannot write {out}: {error.strerror}.") from error
+    if out.resolve() == Path(options.source).resolve():
+        raise SchemawrightError(f"{out} is the source. Write the project to another file.")
+    if not options.force and not options.on_clash:
+        raise SchemawrightError(
+            f"{out} exists. Add to it with --on-clash {listing(_CLASHES, 'or')}, or replace it with --force."
+        )
+    return load_project(out) if options.on_clash else None
+
+
+def _found(options: Namespace) -> Found:
+    source, path = options.source, Path(options.source)
+    is_url = source.lower().startswith(("http://", "https://"))
+    is_python = path.suffix.lower() == ".py" and not (is_url or options.mcp or options.sample)
+    if options.header and not is_url:
+        raise SchemawrightError("--header goes with the URL of an MCP server.")
+    if (options.python and not is_python) or (options.sample and is_url):
+        raise SchemawrightError("--python goes with a .py file." if options.python else "--sample goes with a file.")
+    if is_url or options.mcp:
+        return asyncio.run(import_mcp(source, dict(map(_header, options.header or ()))))
+    if is_python:
+        interpreter = options.python or find_interpreter(path)
+        say(f"Reading {path} runs the code in it, with {interpreter}.")
+        return asyncio.run(import_python(path, interpreter))
+    if source == "-":
+        return import_content(sys.stdin.buffer.read(), as_sample=options.sample)
+    return import_content(read_file(path), path, as_sample=options.sample)
+
+
+def _header(line: str) -> tuple[str, str]:
+    name, colon, value = line.partition(":")
+    if not colon:
+        raise SchemawrightError("Write a header as 'NAME: VALUE'.")
+    return name.strip(), value
+
+
+def _selected(found: Found, names: list[str] | None) -> list[int]:
+    definitions = [entry.definition for entry in found.entries]
+    for name in names or ():
+        Project(definitions=tuple(definitions)).named(name)  # raises, and lists the names that there are
+    return [index for index, definition in enumerate(definitions) if not names or definition.name in names]

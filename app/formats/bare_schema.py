@@ -7,6 +7,7 @@ from schemawright.app.lint.rules.validity import meant_type
 from schemawright.app.project.model import Definition
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import TYPES
 
 _TELLING = {
     "properties": dict,
@@ -33,14 +34,29 @@ def is_schema(data: Json) -> bool:
         return True
     if "type" in data and not any(map(meant_type, kw.types_of(data))) and not telling:
         return False
+    if "type" not in data and any(_holds_schemas(data.get(key)) for key in _TELLING):
+        return True
     return (telling or not kw.ASSERTIONS.isdisjoint(data.keys() - {"items", "format"})) and keywords > strangers
 
 
+def _holds_schemas(value: Json) -> bool:
+    members = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    typed = sum(isinstance(m, dict) and ("$ref" in m or not set(kw.types_of(m)).isdisjoint(TYPES)) for m in members)
+    return typed * 2 > len(members)
+
+
 def read_schema(data: Json, name: str) -> Found | None:
-    if not is_schema(data):
-        return None
-    title, description = data.get("title"), data.get("description")
+    """One schema, or a list of them."""
+    if is_schema(data):
+        return Found("a JSON Schema", [_entry(data, "", name)])
+    if isinstance(data, list) and data and all(is_schema(item) and _TELLING.keys() & item.keys() for item in data):
+        return Found("JSON Schemas", [_entry(item, f"/{i}", f"{name}_{i + 1}") for i, item in enumerate(data)])
+    return None
+
+
+def _entry(schema: dict[str, Json], pointer: str, name: str) -> Entry:
+    title, description = schema.get("title"), schema.get("description")
     # A title such as "Order form" is a heading, not a name.
     name = title if isinstance(title, str) and re.fullmatch(r"[\w-]{1,64}", title, re.ASCII) else name
-    definition = Definition(name, "tool", name, data, description if isinstance(description, str) else None)
-    return Found("a JSON Schema", [Entry(definition, "", "")])
+    definition = Definition(name, "tool", name, schema, description if isinstance(description, str) else None)
+    return Entry(definition, pointer, pointer)

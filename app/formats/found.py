@@ -1,6 +1,8 @@
 """What every importer returns."""
 
+import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from schemawright.app.project.model import Definition
 from schemawright.app.schema.pointer import Json
@@ -20,3 +22,8 @@ class Found:
     what: str  # such as "an MCP tool list"
     entries: list[Entry]
     notices: list[str] = field(default_factory=list)  # all that was skipped, guessed or changed
+
+
+def name_from(path: Path | None) -> str:
+    stem = path.name.split(".")[0] if path else ""
+    return re.sub(r"[^\w-]+", "_", stem) or "schema"

@@ -1,18 +1,25 @@
 """Opens a project, or any data file that holds definitions."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from schemawright.app.formats.bare_schema import read_schema
-from schemawright.app.formats.found import Entry, Found
+from schemawright.app.formats.found import Entry, Found, name_from
 from schemawright.app.formats.tool_lists import read_tools
 from schemawright.app.project.files import read_file
 from schemawright.app.project.model import DEFAULT_TARGETS, KINDS, Project
-from schemawright.app.project.parsing import Parsed, parse
+from schemawright.app.project.parsing import Parsed, ParseError, parse
 from schemawright.app.project.storage import SECTIONS, from_data, is_project
 from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import brief
 from schemawright.providers.errors import SchemawrightError
+
+# Most files have no such reference, and this is far quicker than walking their schemas to find that out.
+_OUTSIDE_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*+["']?+[^#]""")
+_PYTHON = "this is Python code, which only `schemawright import` reads, because reading it means running it."
 
 
 class NotUnderstood(SchemawrightError):
@@ -34,16 +41,36 @@ def load(path: str | Path) -> Project:
 
 def load_file(path: Path) -> Loaded:
     data = read_file(path)
-    try:
+    with naming(path):
         return load_content(data, path)
+
+
+@contextmanager
+def naming(path: Path | None) -> Iterator[None]:
+    """Errors raised inside start with the file's name."""
+    try:
+        yield
     except SchemawrightError as error:
-        if not str(error).startswith(str(path)):
+        if path and not str(error).startswith(f"{path}: "):
             error.args = (f"{path}: {error}",)
         raise
 
 
 def load_content(content: bytes | str, path: Path | None = None) -> Loaded:
-    parsed = parse(content)
+    return load_parsed(parse_source(content, path), path)
+
+
+def parse_source(content: bytes | str, path: Path | None) -> Parsed:
+    """A Python file that is one literal is data like any other."""
+    if not path or path.suffix.lower() != ".py":
+        return parse(content, several=True)
+    with suppress(ParseError):
+        if (parsed := parse(content)).syntax != "yaml":
+            return parsed
+    raise SchemawrightError(_PYTHON)
+
+
+def load_parsed(parsed: Parsed, path: Path | None) -> Loaded:
     data, name = parsed.value, name_from(path)
     if is_project(data):
         project = from_data(data, str(path or "The project"))
@@ -52,25 +79,30 @@ def load_content(content: bytes | str, path: Path | None = None) -> Loaded:
             Entry(definition, at, f"{at}/schema") for definition, at in zip(project.definitions, places, strict=True)
         ]
         return Loaded(project, Found("a project", entries), parsed, True)
-    found = _recognise(data, name, path)
+    if isinstance(data, dict) and any(isinstance(data.get(key), str | int | float) for key in ("openapi", "swagger")):
+        from schemawright.app.formats.openapi import read_openapi
+
+        found = read_openapi(data, path)
+    else:
+        found = _recognise(data, name)
+        if _OUTSIDE_REFERENCE.search(parsed.text):
+            from schemawright.app.formats.file_references import with_files
+
+            found = with_files(found, path)
     return Loaded(project_from(found, name), found, parsed, False)
 
 
-def _recognise(data: Json, name: str, path: Path | None) -> Found:
+def _recognise(data: Json, name: str) -> Found:
     found = read_tools(data, name) or read_schema(data, name)
-    if found is None or not found.entries:
-        empty = data == [] or (isinstance(data, dict) and data.get("tools") == [])
-        raise NotUnderstood(
-            "the list of tools is empty." if empty else "this is not a project, a JSON Schema or a list of tools."
-        )
-    return found
+    if found and found.entries:
+        return found
+    if found or data == []:
+        raise SchemawrightError(" ".join(["the list holds no tools to import.", *(found.notices if found else ())]))
+    if isinstance(data, dict) and data.keys() >= {"jsonrpc", "error"}:
+        raise SchemawrightError(f"this reply holds an error in place of tools: {brief(data['error'], 200)}")
+    raise NotUnderstood("this is not a project, a JSON Schema, a list of tools or an OpenAPI document.")
 
 
 def project_from(found: Found, name: str) -> Project:
     targets = tuple(dict.fromkeys(entry.target for entry in found.entries if entry.target))
     return Project(name, targets or DEFAULT_TARGETS).with_added(*(entry.definition for entry in found.entries))
-
-
-def name_from(path: Path | None) -> str:
-    stem = path.name.split(".")[0] if path else ""
-    return re.sub(r"[^\w-]+", "_", stem) or "schema"

@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
+from schemawright.app.formats.bare_schema import is_schema
 from schemawright.app.formats.found import Entry, Found
+from schemawright.app.formats.rewriting import from_nullable_flag, rewritten
 from schemawright.app.project.model import Definition
-from schemawright.app.project.parsing import parse
+from schemawright.app.project.parsing import ParseError, parse
 from schemawright.app.schema import pointer as pointers
-from schemawright.app.schema.document import Document
-from schemawright.app.schema.nullable import with_null
 from schemawright.app.schema.pointer import Json, without
 from schemawright.app.schema.values import brief
 
-_LISTS = ("tools", "functions", "functionDeclarations", "function_declarations")
-_HOLDERS = ("result", "toolConfig", "config", "body")
+_LISTS = ("tools", "functions", "function", "functionDeclarations", "function_declarations")
+_HOLDERS = ("result", "toolConfig", "config", "body", "params", "data")
 _SCHEMA_KEYS = {
     "input_schema": "anthropic",
     "inputSchema": "mcp",
@@ -32,8 +33,16 @@ _OUTPUTS = (
     ("/response_format", "schema", "gemini"),
     ("/generationConfig", "responseJsonSchema", "gemini"),
     ("/generationConfig", "responseSchema", "gemini-openapi"),
+    ("/generation_config", "response_json_schema", "gemini"),
+    ("/generation_config", "response_schema", "gemini-openapi"),
+    ("/config", "responseJsonSchema", "gemini"),
+    ("/config", "responseSchema", "gemini-openapi"),
+    ("/config", "response_json_schema", "gemini"),
+    ("/config", "response_schema", "gemini-openapi"),
     ("/outputConfig/textFormat/structure/jsonSchema", "schema", "bedrock-strict"),
 )
+_RESULT_KEYS = ("outputSchema", "output_schema", "responseJsonSchema", "response_json_schema")
+_CURSORS = ("/nextCursor", "/result/nextCursor")
 _TITLES = {"anthropic": "Anthropic", "mcp": "MCP", "openai": "OpenAI", "gemini": "Gemini", "bedrock": "Bedrock"}
 _NO_ARGUMENTS = {"type": "object", "properties": {}}
 
@@ -44,37 +53,61 @@ def read_tools(data: Json, name: str) -> Found | None:
     shapes = [_shape(item, context) for item, _, context in items]
     usual = next(filter(None, shapes), None)
     outputs = list(_outputs(data, name))
-    if usual is None and not outputs:
-        named = isinstance(data, dict) and items and all(isinstance(i, dict) and "name" in i for i, *_ in items)
-        if not named or items[0][1] == "":
-            return None
+    if usual is None and not outputs and not _is_tool_list(data, [item for item, *_ in items]):
+        return None
     entries, notices = [], []
     for (item, pointer, _), shape in zip(items, shapes, strict=True):
         if not isinstance(item, dict):
             notices.append(f"Skipped {brief(item)} at {pointer}, which is not a tool.")
-        elif shape is None and (item.get("type", "custom") != "custom" or not item.keys() & {"name", "description"}):
-            notices.append(f"Skipped the provider's own tool {brief(item.get('type') or next(iter(item), ''))}.")
+        elif shape is None and (own := _providers_own(item, usual)):
+            notices.append(f"Skipped {brief(own)} at {pointer}, which is not a tool with a schema.")
         else:
             entries.append(_tool(item, pointer, shape or usual or "mcp"))
-    if isinstance(data, dict) and (data.get("nextCursor") or pointers.exists(data, "/result/nextCursor")):
+    if any(pointers.exists(data, at) and pointers.get(data, at) is not None for at in _CURSORS):
         notices.append("The list may go on in further pages, which this file does not hold.")
     entries += outputs
-    provider = _TITLES[(entries[0].target or "").split("@")[0].split("-")[0]]
+    provider = _TITLES[(entries[0].target or "").split("@")[0].split("-")[0]] if entries else "no"
     return Found(f"{provider} definitions", entries, notices)
+
+
+def read_listed(tools: list[Json], notices: list[str]) -> Found:
+    """What a live MCP server listed. Each object is one of its tools, whatever its shape."""
+    entries = [_tool(tool, f"/tools/{index}", "mcp") for index, tool in enumerate(tools) if isinstance(tool, dict)]
+    skipped = [f"Skipped {brief(item)}, which is not a tool." for item in tools if not isinstance(item, dict)]
+    return Found("an MCP server's tools", entries, notices + skipped)
+
+
+def _is_tool_list(data: Json, items: list[Json]) -> bool:
+    """For a list in which no tool shows its shape, such as one that is empty or has only broken tools."""
+    listed = any(pointers.exists(data, at) and pointers.get(data, at) == [] for at in ("/tools", "/result/tools"))
+    named = bool(items) and all(isinstance(item, dict) and item.keys() & {"name", "type"} for item in items)
+    return isinstance(data, dict) and (named or (listed and not items))
+
+
+def _providers_own(item: dict[str, Json], usual: str | None) -> Json:
+    """A name for a built-in or free-form tool, or for a marker such as a cache point. None for a broken tool."""
+    kind = item.get("type")
+    if kind is not None and (kind != "custom" or (usual or "").startswith("openai") or "custom" in item):
+        return item.get("name") or kind or "it"
+    return None if item.keys() & {"name", "description"} else next(iter(item), "") or "{}"
 
 
 def _items(data: Json, pointer: str, context: str | None) -> Iterator[tuple[Json, str, str | None]]:
     if isinstance(data, list):
         for index, item in enumerate(data):
-            inner = list(_items(item, f"{pointer}/{index}", context)) if isinstance(item, dict) else []
+            inner = list(_items(item, f"{pointer}/{index}", context)) if isinstance(item, dict | list) else []
             yield from inner or [(item, f"{pointer}/{index}", context)]
     elif isinstance(data, dict) and _shape(data, context):
         yield data, pointer, context
     elif isinstance(data, dict):
         for key in (*_LISTS, *_HOLDERS):
             if isinstance(data.get(key), list if key in _LISTS else dict):
-                within = "gemini-openapi" if "eclarations" in key else "openai@chat" if key == "functions" else context
+                gemini = "eclarations" in key
+                within = "gemini-openapi" if gemini else "openai@chat" if key.startswith("function") else context
                 yield from _items(data[key], f"{pointer}/{key}", within)
+                # Gemini's built-in tools may share an object with the declarations.
+                others = [other for other in data if other not in _LISTS] if gemini and pointer else []
+                yield from (({other: data[other]}, pointers.join(pointer, other), None) for other in others)
 
 
 def _shape(item: Json, context: str | None) -> str | None:
@@ -92,22 +125,33 @@ def _shape(item: Json, context: str | None) -> str | None:
             return None
         capitals = isinstance(item.get("parameters"), dict) and item["parameters"].get("type") == "OBJECT"
         return "gemini-openapi" if capitals else context or "openai@chat"
+    if key == "inputSchema" and isinstance(item[key], dict) and item[key].keys() == {"json"}:
+        return "bedrock"
     return _SCHEMA_KEYS[str(key)]
 
 
 def _tool(item: dict[str, Json], pointer: str, shape: str) -> Entry:
-    inner = next((key for key in ("toolSpec", "function") if isinstance(item.get(key), dict)), None)
+    wrappers = () if shape == "mcp" else ("toolSpec", "function")
+    inner = next((key for key in wrappers if isinstance(item.get(key), dict)), None)
+    beside = without(item, inner, "type", "strict") if inner else {}
     tool, pointer = (item[inner], f"{pointer}/{inner}") if inner else (item, pointer)
-    key = next((key for key in _SCHEMA_KEYS if key in tool), None)
+    key = next((key for key in ("inputSchema",) * (shape == "mcp") + tuple(_SCHEMA_KEYS) if key in tool), None)
     schema, at = (tool[key], f"{pointer}/{key}") if key else (None, None)
     if shape == "bedrock" and isinstance(schema, dict) and "json" in schema:
         schema, at = schema["json"], f"{at}/json"
-    if schema is None and shape.startswith(("openai", "gemini")):  # there it may be left out
+    # There it may be left out. But a schema under a misspelt key must not pass for a tool without arguments.
+    misplaced = any(isinstance(value, dict) and "properties" in value for value in without(tool, "response").values())
+    if schema is None and shape.startswith(("openai", "gemini")) and not misplaced:
         schema, at = _NO_ARGUMENTS, None
-    name, description, examples = tool.get("name"), tool.get("description"), tool.get("input_examples")
+    name, description = tool.get("name"), tool.get("description")
     name = name if isinstance(name, str) else "" if name is None else json.dumps(name)
-    understood = ["name", "type", "strict", "outputSchema", key or "", *["input_examples"] * isinstance(examples, list)]
-    extra = without(tool, *understood, *["description"] * bool(isinstance(description, str) and description))
+    results = (*_RESULT_KEYS, "response") if shape.startswith("gemini") else _RESULT_KEYS
+    result = next((key for key in results if tool.get(key) is not None), "")
+    examples = tool.get("input_examples") if isinstance(tool.get("input_examples"), list) else None
+    understood = ["name", key or "", result, *["description"] * bool(isinstance(description, str) and description)]
+    if shape != "mcp":
+        understood += ["type", "strict", *["input_examples"] * (examples is not None)]
+    extra = beside | without(tool, *understood)
     envelope = {"openai": "openai-responses", "openai@chat": "openai-chat"}.get(shape, shape)
     definition = Definition(
         id=name,
@@ -115,8 +159,8 @@ def _tool(item: dict[str, Json], pointer: str, shape: str) -> Entry:
         name=name,
         schema=schema,
         description=description if isinstance(description, str) else None,
-        output_schema=tool.get("outputSchema"),
-        examples=tuple(examples) if isinstance(examples, list) else (),
+        output_schema=_from_gemini(tool[result]) if result == "response" else tool[result] if result else None,
+        examples=tuple(examples or ()),
         extra={envelope: extra} if extra else {},
     )
     return _standard(Entry(definition, pointer, at, _strict(shape, tool)))
@@ -129,37 +173,36 @@ def _strict(shape: str, holder: dict[str, Json]) -> str:
 
 
 def _outputs(data: Json, name: str) -> Iterator[Entry]:
-    whole = isinstance(data, dict) and (data.get("type") == "json_schema" or data.keys() >= {"name", "schema"})
-    for pointer, key, shape in (*_OUTPUTS, *[("", "schema", "openai")] * whole):
-        if isinstance(data, dict) and pointers.exists(data, f"{pointer}/{key}"):
-            holder = pointers.get(data, pointer)
+    if not isinstance(data, dict):
+        return
+    whole = data.get("type") == "json_schema" or ("name" in data and is_schema(data.get("schema")))
+    roots = ["", *(f"/{key}" for key in ("body", "params") if key in data)]
+    places = [(root + pointer, key, shape) for root in roots for pointer, key, shape in _OUTPUTS]
+    for pointer, key, shape in (*places, *[("", "schema", "openai")] * whole):
+        if pointers.exists(data, f"{pointer}/{key}") and (holder := pointers.get(data, pointer))[key] is not None:
             schema, at = holder[key], f"{pointer}/{key}"
-            if isinstance(schema, str):  # Bedrock's is JSON text
-                schema, at = parse(schema).value, ""
+            if isinstance(schema, str):  # Bedrock's is JSON text. If that is broken, lint reports the text.
+                with suppress(ParseError):
+                    schema, at = parse(schema).value, ""
             own, description = str(holder.get("name") or name), holder.get("description")
             definition = Definition(own, "output", own, schema, description if isinstance(description, str) else None)
             yield _standard(Entry(definition, pointer, at or None, _strict(shape, holder)))
 
 
 def _standard(entry: Entry) -> Entry:
-    """Gemini's older dialect has capital types, counts as strings and a flag for null. The source is JSON Schema."""
     if entry.target != "gemini-openapi":
         return entry
-    written = schema = entry.definition.schema
-    for node in reversed(Document(schema).nodes.values()):
-        written = pointers.put(written, node.pointer, _respelt(pointers.get(written, node.pointer)))
-        schema = pointers.put(schema, node.pointer, from_nullable_flag(_respelt(pointers.get(schema, node.pointer))))
-    return replace(entry, definition=replace(entry.definition, schema=schema), written=written)
+    schema = entry.definition.schema
+    written = rewritten(schema, lambda part, _: _respelt(part))
+    return replace(entry, definition=replace(entry.definition, schema=_from_gemini(schema)), written=written)
 
 
-def _respelt(schema: Json) -> Json:
-    if not isinstance(schema, dict):
-        return schema
-    counts = {key: int(value) for key, value in schema.items() if key[:3] in ("min", "max") and str(value).isdecimal()}
+def _from_gemini(schema: Json) -> Json:
+    """Gemini's older dialect has capital types, counts as strings and a flag for null. The source is JSON Schema."""
+    return rewritten(schema, lambda part, _: from_nullable_flag(_respelt(part)))
+
+
+def _respelt(schema: dict[str, Json]) -> dict[str, Json]:
+    bounds = {key: value for key, value in schema.items() if key[:3] in ("min", "max") and isinstance(value, str)}
+    counts = {key: int(value) for key, value in bounds.items() if value.isdecimal() and len(value) < 20}
     return schema | counts | ({"type": schema["type"].lower()} if isinstance(schema.get("type"), str) else {})
-
-
-def from_nullable_flag(schema: Json) -> Json:
-    if not isinstance(schema, dict) or not isinstance(schema.get("nullable"), bool):
-        return schema
-    return with_null(without(schema, "nullable")) if schema["nullable"] else without(schema, "nullable")

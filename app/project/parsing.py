@@ -5,21 +5,27 @@ import json
 import math
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 from schemawright.app.adapt.decoder import parse_json
 from schemawright.app.project.spans import Span, duplicate_key, line_of, spans
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import brief
+from schemawright.app.schema.values import brief, listing
 from schemawright.providers.errors import SchemawrightError
 
 MAX_NESTING = 200
-MAX_VALUES = 5_000_000
-_FENCE = re.compile(r"^(```+|~~~+)[^\n]*\n(.*?)^\1[ \t]*$", re.S | re.M)
-_BRACKETED = re.compile(r"(?:\s|//[^\n]*|#[^\n]*|/\*.*?\*/)*+[\[{]", re.S)
+MAX_VALUES = 1_000_000  # that YAML's aliases may add
+_FENCE = re.compile(r"^(```+|~~~+)([^\n]*)\n(.*?)^\1[ \t]*$", re.S | re.M)
+_COMMENTS = r"(?:\s|//[^\n]*|#[^\n]*|/\*.*?\*/)*+"
+_BRACKETED = re.compile(_COMMENTS + r"[\[{]", re.S)
+_ASSIGNED = re.compile(_COMMENTS + r"((?:(?:export|const|let|var) )*\w+(?:: ?[\w\[\], .]+?)? *= *)[\[{]", re.S)
+_CONFLICT = re.compile(r"^<{7} .*?^={7}$", re.S | re.M)
+_TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep."
+_YAML_TAG = "tag:yaml.org,2002:"
 
 
 class ParseError(SchemawrightError):
@@ -30,9 +36,10 @@ class ParseError(SchemawrightError):
 
 @dataclass(frozen=True)
 class Parsed:
-    value: Json
+    value: Json  # for "lines", the list of the values
     text: str  # with blank lines in place of anything around a fence, so that line numbers hold
-    syntax: Literal["json", "loose", "yaml"]  # only "json" can be written back without losing comments
+    syntax: Literal["json", "loose", "yaml", "lines"]  # only "json" can be written back without losing comments
+    starts: tuple[int, ...] = ()  # for "lines", the line on which each value starts
 
     @cached_property
     def _spans(self) -> dict[str, Span]:
@@ -40,9 +47,11 @@ class Parsed:
 
     @cached_property
     def _yaml_root(self) -> Any:
-        return _yaml().compose(self.text)
+        return _compose(self.text)
 
     def line(self, pointer: str) -> int:
+        if self.syntax == "lines":
+            return self.starts[int(pointers.split(pointer)[0])] if pointer[1:2].isdecimal() else 1
         if self.syntax != "yaml":
             return self._spans[pointers.nearest(pointer, self._spans)].line
         node = marked = self._yaml_root
@@ -53,7 +62,7 @@ class Parsed:
             if step not in names:
                 break
             marked, node = pairs[names.index(step)]
-        return int(marked.start_mark.line) + 1
+        return _line(marked)
 
 
 def to_text(data: bytes) -> str:
@@ -64,74 +73,144 @@ def to_text(data: bytes) -> str:
         raise ParseError("this is not UTF-8 or UTF-16 text. Save the file as UTF-8.", line) from error
 
 
-def parse(content: bytes | str) -> Parsed:
+def parse(content: bytes | str, *, several: bool = False) -> Parsed:
+    """With `several`, JSON values may follow one another, as in JSON Lines."""
     text = to_text(content) if isinstance(content, bytes) else content.removeprefix("\ufeff")
-    text = whole = re.sub("\r\n?", "\n", text)
+    text = re.sub("\r\n?", "\n", text)
     if not text.strip():
         raise ParseError("it is empty.")
-    if (
-        not _BRACKETED.match(text)
-        and not re.match(r"\s*(---|[\w$-]+:\s*\S*\n)", text)
-        and (fence := _FENCE.search(text))
-    ):
-        text = "\n" * text.count("\n", 0, fence.start(2)) + fence[2]
-    if not _BRACKETED.match(text):
-        return Parsed(_plain(_read_yaml(text)), text, "yaml")
+    data = _without_wrapping(text)
     try:
-        return Parsed(_nested_within_limit(parse_json(text)), text, "json" if text is whole else "loose")
-    except ValueError as error:
-        strict_error = error
-    if repeated := duplicate_key(text):
-        raise ParseError(f"the key {brief(repeated[0])} appears twice in one object.", repeated[1])
-    if not isinstance(strict_error, json.JSONDecodeError):
-        raise ParseError(f"{strict_error}.")
-    return Parsed(_plain(_read_loose(text, strict_error)), text, "loose")
+        if not _BRACKETED.match(data):
+            return Parsed(_read_yaml(data), data, "yaml")
+        try:
+            return Parsed(_nested_within_limit(parse_json(data)), data, "json" if data is text else "loose")
+        except ValueError as error:
+            if several and isinstance(error, json.JSONDecodeError) and data[error.pos : error.pos + 1] in ("{", "["):
+                return _read_lines(data) if error.msg == "Extra data" else _read_loose(data, error)
+            return _read_loose(data, error)
+    except ParseError:
+        if conflict := _CONFLICT.search(text):
+            raise ParseError("the file holds an unresolved merge conflict.", line_of(text, conflict.start())) from None
+        raise
 
 
-def _read_loose(text: str, strict_error: json.JSONDecodeError) -> Any:
+def _without_wrapping(text: str) -> str:
+    """The data inside a Markdown fence, or after `tools =`, on the lines where it was."""
+    fences = [] if _BRACKETED.match(text) or _ASSIGNED.match(text) else list(_FENCE.finditer(text))
+    fences = [f for f in fences if _BRACKETED.match(f[3]) or re.match(r" *(json|ya?ml)", f[2], re.I)] or fences[:1]
+    if len(fences) > 1:
+        lines = listing(str(line_of(text, fence.start())) for fence in fences[:50])
+        raise ParseError(f"it holds several blocks of data, at lines {lines}. Give one at a time.")
+    if fences:
+        text = "\n" * text.count("\n", 0, fences[0].start(3)) + fences[0][3]
+    if assigned := _ASSIGNED.match(text):
+        text = text[: assigned.start(1)] + text[assigned.end(1) :].rstrip().removesuffix(";")
+    return text
+
+
+def _read_lines(text: str) -> Parsed:
+    values, starts, offset, line = [], [], 0, 1
+    decoder, visible = json.JSONDecoder(), re.compile(r"\S")
+    while found := visible.search(text, offset):
+        line += text.count("\n", offset, found.start())
+        try:
+            offset = decoder.raw_decode(text, found.start())[1]
+            values.append(parse_json(text[found.start() : offset]))
+        except (ValueError, RecursionError) as error:
+            reason = _json_fault(error) if isinstance(error, json.JSONDecodeError) else f"{error}."
+            raise ParseError(_TOO_DEEP if isinstance(error, RecursionError) else reason, line) from None
+        starts.append(line)
+        line += text.count("\n", found.start(), offset)
+    return Parsed(_nested_within_limit(values), text, "lines", tuple(starts))
+
+
+def _read_loose(text: str, strict_error: ValueError) -> Parsed:
     import pyjson5
 
+    faults = []
     try:
-        return pyjson5.decode(text, MAX_NESTING)
-    except pyjson5.Json5Exception as error:
-        near = re.search(r"near (\d+)", str(error))
+        value = pyjson5.decode(text, MAX_NESTING)
+    except pyjson5.Json5NestingTooDeep:
+        raise ParseError(_TOO_DEEP) from None
+    except (pyjson5.Json5Exception, ValueError) as error:
+        if (near := re.search(r"near (\d+)", str(error))) and re.search(r"(?<!:)//|/\*|,\s*[\]}]|'|\w:", text):
+            faults.append(line_of(text, int(near[1]) - 1))
+    else:
+        if repeated := duplicate_key(text):
+            raise _twice(*repeated)
+        return _loose(value, text)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(text.strip())
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        pass
-    # The lenient parser gets past comments, so if it stops later, that is where the fault is.
-    if near and line_of(text, int(near[1]) - 1) > strict_error.lineno and re.search(r"//|/\*|,\s*[\]}]", text):
-        raise ParseError("this is not valid JSON.", line_of(text, int(near[1]) - 1))
-    if re.search(r"^(<{7}|={7}|>{7})", text[strict_error.pos :].lstrip()):
-        raise ParseError("the file holds an unresolved merge conflict.", strict_error.lineno)
-    reason = strict_error.msg.removesuffix(" at").removesuffix(" starting")
-    raise ParseError(
-        f"this is not valid JSON ({reason[0].lower()}{reason[1:]}).", strict_error.lineno, strict_error.colno
-    )
+        return _loose(_read_python(text), text)
+    except SyntaxError as error:
+        faults += [error.lineno] if error.lineno and re.search(r"\b(True|False|None)\b", text) else []
+    except (ValueError, TypeError, RecursionError, MemoryError) as error:
+        if named := re.search(r"malformed node or string on line (\d+)", str(error)):
+            faults += [int(named[1])] if re.search(r"\b(True|False|None)\b", text) else []
+    # YAML would read most slips in JSON as text, so it gets only what starts unlike JSON and has no // comments.
+    if re.match(r"(?:[\s\[{]|#[^\n]*)*+[\w$]+: ", text) and not re.search(r"(?<!:)//|/\*", text):
+        with suppress(ParseError):
+            return Parsed(_read_yaml(text), text, "yaml")
+    if not isinstance(strict_error, json.JSONDecodeError):
+        raise ParseError(f"{str(strict_error).partition(';')[0]}.")
+    # A lenient parser gets past comments and Python's words, so if it stops later, that is where the fault is.
+    if max(faults, default=0) > strict_error.lineno:
+        raise ParseError("this is not valid JSON.", max(faults))
+    raise ParseError(_json_fault(strict_error), strict_error.lineno, strict_error.colno)
 
 
-def _yaml() -> Any:
-    from ruamel.yaml import YAML
+def _json_fault(error: json.JSONDecodeError) -> str:
+    reason = error.msg.removesuffix(" at").removesuffix(" starting")
+    found = error.doc[error.pos : error.pos + 1]
+    if not found:
+        return "the JSON ends before it is complete."
+    # Curly quotes and no-break spaces look right on screen, so they are named.
+    odd = "" if found.isascii() else f", but found {found!r}, U+{ord(found):04X}"
+    return f"this is not valid JSON ({reason[0].lower()}{reason[1:]}{odd})."
 
-    yaml = YAML(typ="safe")
-    # A date is text in JSON.
-    yaml.constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-    yaml.constructor.add_constructor("tag:yaml.org,2002:value", lambda _, node: node.value)
-    return yaml
+
+def _twice(key: Json, line: int) -> ParseError:
+    return ParseError(f"the key {brief(key)} appears twice in one object.", line)
 
 
-def _read_yaml(text: str) -> Any:
-    from ruamel.yaml.error import YAMLError
+def _read_python(text: str) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(re.sub(r"\A(\s*\n)?[ \t]+", r"\1", text).rstrip(), mode="eval")
+    value = ast.literal_eval(tree)
+    for node in ast.walk(tree):
+        seen = set()
+        for key in node.keys if isinstance(node, ast.Dict) else ():
+            if isinstance(key, ast.Constant):
+                if key.value in seen:
+                    raise _twice(str(key.value), key.lineno)
+                seen.add(key.value)
+    return value
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return _yaml().load(text)
-    except (YAMLError, ValueError, TypeError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
-        raise ParseError(f"this is not JSON, nor YAML ({problem.splitlines()[0]}).", mark and mark.line + 1) from error
-    except RecursionError as error:
-        raise ParseError(f"it is nested more than {MAX_NESTING} levels deep.") from error
+
+def _loose(value: Any, text: str) -> Parsed:
+    """Only JSON's own types are let through."""
+
+    def plain(item: Any, pointer: str) -> Json:
+        if isinstance(item, dict) and all(isinstance(key, str | int) for key in item):
+            return {str(key): plain(inner, pointers.join(pointer, key)) for key, inner in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(inner, f"{pointer}/{index}") for index, inner in enumerate(item)]
+        if not _is_scalar(item):
+            raise _inexpressible(item, Parsed(None, text, "loose").line(pointer))
+        return item
+
+    return Parsed(plain(value, ""), text, "loose")
+
+
+def _is_scalar(item: Any) -> bool:
+    if isinstance(item, int):
+        return item.bit_length() < 14_000  # Python refuses to print more
+    return item is None or isinstance(item, str) or (isinstance(item, float) and math.isfinite(item))
+
+
+def _inexpressible(item: Any, line: int) -> ParseError:
+    words = {float: "NaN or an infinite number", int: "too long a number", dict: "a key that is not text"}
+    return ParseError(f"JSON cannot hold {words.get(type(item), f'a value of type {type(item).__name__}')}.", line)
 
 
 def _nested_within_limit(value: Json) -> Json:
@@ -145,31 +224,95 @@ def _nested_within_limit(value: Json) -> Json:
         ]
         if not level:
             return value
-    raise ParseError(f"it is nested more than {MAX_NESTING} levels deep.")
+    raise ParseError(_TOO_DEEP)
 
 
-def _plain(value: Any) -> Json:
-    """A tree of JSON's own types, in which YAML's aliases are written out."""
-    sizes: dict[int, int] = {}
+def _line(node: Any) -> int:
+    return int(node.start_mark.line) + 1
 
-    def size(item: Any, depth: int) -> int:
-        if depth > MAX_NESTING:
-            raise ParseError(f"it is nested more than {MAX_NESTING} levels deep.")
-        if isinstance(item, dict | list | tuple) and id(item) not in sizes:
-            sizes[id(item)] = 1 + sum(
-                size(inner, depth + 1) for inner in (item.values() if isinstance(item, dict) else item)
-            )
-        return sizes.get(id(item), 1)
 
-    def copy(item: Any) -> Json:
-        if isinstance(item, dict):
-            return {key if isinstance(key, str) else json.dumps(copy(key)): copy(inner) for key, inner in item.items()}
-        if isinstance(item, list | tuple):
-            return [copy(inner) for inner in item]
-        if item is None or isinstance(item, str | int) or (isinstance(item, float) and math.isfinite(item)):
-            return item
-        raise ParseError(f"it holds {item!r:.40}, which JSON cannot express.")
+def _compose(text: str) -> Any:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
-    if size(value, 0) > MAX_VALUES:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            documents = [node for node in YAML(typ="safe", pure=True).compose_all(text) if node.value != ""]
+    except (YAMLError, ValueError, AssertionError, OverflowError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
+        line = mark.line + 1 if mark else line_of(text, getattr(error, "position", 0))
+        problem = problem.partition("\n")[0]
+        if "'\\t'" in problem:
+            problem = "it has a tab where YAML needs spaces"
+        elif ":\xa0" in "\n".join(text.split("\n")[max(line - 2, 0) : line]):
+            problem = "it has a no-break space after a key"
+        raise ParseError(f"this is not JSON, nor YAML ({problem}).", line) from error
+    except RecursionError:
+        raise ParseError(_TOO_DEEP) from None
+    if len(documents) > 1:
+        raise ParseError("a second YAML document starts here. Give one at a time.", _line(documents[1]))
+    if not documents:
+        raise ParseError("it is empty.")
+    return documents[0]
+
+
+def _read_yaml(text: str) -> Json:
+    """Aliases are measured before they are written out. Keys and dates stay the text that they are written as."""
+    from ruamel.yaml import YAML
+
+    constructor = YAML(typ="safe", pure=True).constructor
+
+    @cache
+    def extent(node: Any) -> tuple[int, int]:
+        held = [part for pair in node.value for part in pair] if node.id == "mapping" else node.value
+        below = [] if node.id == "scalar" else [extent(part) for part in held]
+        size = 1 + len(held) // 50 * (node.id == "scalar") + sum(size for size, _ in below)
+        return size, 1 + max((depth for _, depth in below), default=0)
+
+    def value(node: Any) -> Json:
+        if node.id == "sequence":
+            return [value(item) for item in node.value]
+        return mapping(node) if node.id == "mapping" else scalar(node)
+
+    def mapping(node: Any) -> Json:
+        members, own = dict[str, Json](), set()
+        for key, item in node.value:
+            if key.id != "scalar":
+                raise _inexpressible({}, _line(key))
+            if key.tag == f"{_YAML_TAG}merge":
+                for source in item.value if item.id == "sequence" else [item]:
+                    if source.id != "mapping":
+                        raise ParseError("only mappings can be merged with <<.", _line(key))
+                    members |= pointers.without(mapping(source), *members)
+            elif key.value in own:
+                raise _twice(key.value, _line(key))
+            else:
+                own.add(key.value)
+                members[key.value] = value(item)
+        return members
+
+    @cache
+    def scalar(node: Any) -> Json:
+        kind = str(node.tag).removeprefix(_YAML_TAG)
+        if kind in ("str", "timestamp", "value", "merge"):
+            return node.value
+        if kind not in ("null", "bool", "int", "float"):
+            raise ParseError(f"JSON cannot hold a value tagged {brief(kind)}.", _line(node))
+        try:
+            item = constructor.construct_object(node)
+        except (ValueError, LookupError):
+            raise ParseError(f"{brief(node.value)} cannot be read as {kind}.", _line(node)) from None
+        if not _is_scalar(item):
+            raise _inexpressible(item, _line(node))
+        return item
+
+    root = _compose(text)
+    try:
+        size, depth = extent(root)
+    except RecursionError:
+        raise ParseError(f"an alias holds itself, or {_TOO_DEEP}") from None
+    if depth > MAX_NESTING:
+        raise ParseError(_TOO_DEEP)
+    if size > MAX_VALUES + len(text):
         raise ParseError(f"its aliases expand to more than {MAX_VALUES:,} values.")
-    return copy(value)
+    return value(root)

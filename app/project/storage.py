@@ -53,6 +53,8 @@ def from_data(data: Json, origin: str) -> Project:
         raise SchemawrightError(f"{origin}: this is not a Schemawright project.")
     if version > FORMAT:
         raise SchemawrightError(f"{origin}: this project has format {version}, and needs a newer Schemawright.")
+    if "definitions" in data:  # a field of Project, but not of its file
+        raise SchemawrightError(f"{origin}: definitions: not a key that belongs here.")
     listed = checked(dict[str, list[dict[str, Any]]], {name: data.get(name, []) for name in SECTIONS.values()}, origin)
     entries = {
         name: [{"id": entry.get("name")} | entry | {"kind": kind} for entry in listed[name]]

@@ -1,0 +1,60 @@
+"""Everything that can be imported, and how it joins a project. Only SchemawrightError is raised."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Event
+
+from schemawright.app.formats.found import Found
+from schemawright.app.formats.loading import NotUnderstood, load_parsed, naming, parse_source
+from schemawright.app.formats.merging import Clash, clashes, merged
+from schemawright.app.formats.python_code import find_interpreter, read_python
+from schemawright.app.formats.sample_data import is_sample, read_sample
+from schemawright.app.formats.tool_lists import read_listed
+from schemawright.providers.errors import SchemawrightError
+
+__all__ = ["Clash", "clashes", "find_interpreter", "import_content", "import_mcp", "import_python", "merged"]
+
+
+def import_content(content: bytes | str, path: Path | None = None, as_sample: bool = False) -> Found:
+    """A file's or pasted content. JSON that holds no definitions is taken as a sample, and its schema inferred."""
+    with naming(path):
+        parsed = parse_source(content, path)
+        if not as_sample:
+            try:
+                return load_parsed(parsed, path).found
+            except NotUnderstood:
+                if not is_sample(parsed):
+                    raise
+        return read_sample(parsed, path, guessed=not as_sample)
+
+
+async def import_mcp(server: str, headers: dict[str, str] | None = None) -> Found:
+    """`server` is an http(s) URL, or the command line of a server that speaks over stdio."""
+
+    def work(stop: Event) -> Found:
+        from schemawright.providers.mcp_client import list_tools
+
+        listed = list_tools(server, headers, stop)
+        found = read_listed(listed.tools, listed.notices)
+        if not found.entries:
+            raise SchemawrightError(" ".join(["The MCP server lists no tools.", *found.notices]))
+        return found
+
+    return await _off_loop(work)
+
+
+async def import_python(path: Path, interpreter: str | None = None) -> Found:
+    """Runs the user's file. Say so before calling this."""
+    return await _off_loop(lambda stop: read_python(path, interpreter or find_interpreter(path), stop))
+
+
+async def _off_loop(work: Callable[[Event], Found]) -> Found:
+    """Cancelling returns at once and sets the event, on which the work ends the processes that it started."""
+    stop, worker = Event(), ThreadPoolExecutor(1, "import")
+    try:
+        return await asyncio.wrap_future(worker.submit(work, stop))
+    finally:
+        stop.set()
+        worker.shutdown(wait=False)

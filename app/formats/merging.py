@@ -1,0 +1,74 @@
+"""Chosen entries join a project, with the shared types that they need."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Literal
+
+from schemawright.app.formats.found import Found
+from schemawright.app.formats.rewriting import own_definitions, with_types_renamed
+from schemawright.app.project.bundle import referenced_names, types_used
+from schemawright.app.project.model import Definition, Project
+from schemawright.app.schema.values import compact, free_name
+
+Clash = Literal["keep both", "replace", "skip"]
+_LONGEST_NAME = 64  # the most that every provider takes
+
+
+def clashes(project: Project, found: Found) -> set[int]:
+    """The entries for which the project has a definition of the same kind and name."""
+    taken = {(old.kind, old.name) for old in project.definitions}
+    return {i for i, entry in enumerate(found.entries) if (entry.definition.kind, entry.definition.name) in taken}
+
+
+def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Project:
+    """A needed type that clashes is reused if it is the same. Otherwise it is renamed, unless it is to replace."""
+    incoming = [entry.definition for entry in found.entries]
+    clashing = {incoming[index] for index in clashes(project, found)}
+    choices = {incoming[index]: choice for index, choice in chosen.items()}
+    wanted = {new for new, choice in choices.items() if choice != "skip" or new not in clashing}
+    wanted |= _types_needed(Project(definitions=tuple(incoming)), wanted)
+    replacing = {new for new in wanted & clashing if choices.get(new) == "replace"}
+    reused = _the_same(project, {new for new in (wanted & clashing) - replacing if new.kind == "type"})
+    taken = [new for new in incoming if new in wanted and new not in reused]
+    names = _free_names(project, incoming, [new for new in taken if new in clashing and new not in replacing])
+    moved = {new.name: name for new, name in names.items() if new.kind == "type"}
+    replaceable = {(old.kind, old.name): old for old in reversed(project.definitions)}
+    changed, added = [], []
+    for new in taken:
+        old = replaceable.pop((new.kind, new.name), None) if new in replacing else None
+        schema, output = (with_types_renamed(part, moved) for part in (new.schema, new.output_schema))
+        ready = replace(new, name=names.get(new, new.name), schema=schema, output_schema=output)
+        if old:  # an import knows nothing of approvals, so it must not switch one off
+            guarded = old.side_effects or new.side_effects
+            changed.append(replace(ready, id=old.id, results=old.results or new.results, side_effects=guarded))
+        else:
+            added.append(ready)
+    return project.with_changed(*changed).with_added(*added)
+
+
+def _types_needed(source: Project, definitions: Iterable[Definition]) -> set[Definition]:
+    users = (user for new in definitions for user in (new, replace(new, schema=new.output_schema)))
+    return {shared for user in users for shared in types_used(source, user)}
+
+
+def _the_same(project: Project, types: set[Definition]) -> set[Definition]:
+    """Equal text is not enough: the types that one refers to must be the same too."""
+    same = {new for new in types if compact(new.schema) == compact(project.types[new.name].schema)}
+    while True:
+        differing = {new.name for new in types - same}
+        tainted = {new for new in same if not differing.isdisjoint(referenced_names(new.schema))}
+        if not tainted:
+            return same
+        same -= tainted
+
+
+def _free_names(project: Project, incoming: list[Definition], renaming: list[Definition]) -> dict[Definition, str]:
+    taken: dict[str, set[str]] = {"tool": set(), "output": set(), "type": set()}
+    for definition in (*project.definitions, *incoming):
+        taken[definition.kind].add(definition.name)
+        taken["type"].update(own_definitions(definition.schema), own_definitions(definition.output_schema))
+    names = {}
+    for new in renaming:
+        names[new] = free_name(new.name, taken[new.kind], max(_LONGEST_NAME, len(new.name)))
+        taken[new.kind].add(names[new])
+    return names

@@ -1,0 +1,38 @@
+"""An output schema inferred from sample values."""
+
+from pathlib import Path
+
+from schemawright.app.formats.found import Entry, Found, name_from
+from schemawright.app.formats.rewriting import rewritten
+from schemawright.app.project.model import Definition
+from schemawright.app.project.parsing import Parsed
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import count
+
+
+def is_sample(parsed: Parsed) -> bool:
+    """Almost any text is YAML, so that counts as a sample only when the user says so."""
+    return parsed.syntax != "yaml" and bool(parsed.value)
+
+
+def read_sample(parsed: Parsed, path: Path | None, guessed: bool) -> Found:
+    from genson import SchemaBuilder
+
+    samples = parsed.value if parsed.syntax == "lines" else [parsed.value]
+    builder = SchemaBuilder(schema_uri=None)
+    for sample in samples:
+        builder.add_object(sample)
+    schema = rewritten(builder.to_schema(), lambda part, _: _required_in_order(part))
+    notice = (
+        "This is not a JSON Schema or a list of tools. " * guessed
+        + f"The schema is inferred from {count(len(samples), 'sample')}: check its types and required fields."
+    )
+    name = name_from(path)
+    return Found("sample data", [Entry(Definition(name, "output", name, schema))], [notice])
+
+
+def _required_in_order(schema: dict[str, Json]) -> Json:
+    if "required" not in schema:
+        return schema
+    required = set(schema["required"])
+    return schema | {"required": [name for name in schema.get("properties", ()) if name in required]}
