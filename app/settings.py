@@ -13,6 +13,7 @@ from schemawright.app.schema.values import pretty
 from schemawright.providers.connections import Connection, built_in_connections
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.folders import settings_folder
+from schemawright.providers.keys import origin
 
 FORMAT = 1
 
@@ -51,11 +52,22 @@ def load_settings() -> Settings:
 
 
 def update_settings(**changes: Any) -> Settings:
-    """Reads the file afresh, so that two windows keep each other's changes. One that cannot be read is left alone."""
-    settings = replace(load_settings(), **changes)
+    """Reads the file afresh, so that two windows keep each other's changes. One that cannot be read is left alone.
+
+    A connection that moves to another server loses its `key_env`, unless that is changed too.
+    """
+    before = load_settings()
+    settings = replace(before, **changes)
+    known = before.all_connections
+    settings = replace(settings, connections=tuple(_moved(new, known.get(new.name)) for new in settings.connections))
     try:
         settings_path().parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise SchemawrightError(f"Cannot write {settings_path()}: {error.strerror}.") from error
     write_file(settings_path(), to_bytes(pretty({"format": FORMAT} | stored(settings)) + "\n"))
     return settings
+
+
+def _moved(new: Connection, old: Connection | None) -> Connection:
+    follows = old and old.key_env == new.key_env and origin(old.base_url) != origin(new.base_url)
+    return replace(new, key_env="") if follows else new

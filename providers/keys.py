@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from schemawright.providers.connections import Connection
+from schemawright.providers.connections import Connection, built_in_connections
 
 PLACEHOLDER = "none"  # for servers that need no key: the SDKs insist on one
 _SERVICE = "schemawright"
@@ -23,6 +23,16 @@ def _account(connection: Connection) -> str:
     return f"{connection.name} at {origin(connection.base_url)}"
 
 
+def reads_environment(connection: Connection) -> bool:
+    """A provider's own variable serves only that provider's address, whichever connection names it."""
+    homes = {origin(own.base_url) for own in built_in_connections().values() if own.key_env == connection.key_env}
+    return bool(connection.key_env) and (not homes or origin(connection.base_url) in homes)
+
+
+def environment_key(connection: Connection) -> str:
+    return os.environ.get(connection.key_env, "").strip() if reads_environment(connection) else ""
+
+
 def find_key(connection: Connection) -> tuple[str, str]:
     """The key and where it came from, or two empty strings."""
     import keyring
@@ -32,7 +42,7 @@ def find_key(connection: Connection) -> tuple[str, str]:
     with suppress(Exception):  # each system's backend fails in its own way
         if stored := keyring.get_password(_SERVICE, _account(connection)):
             return stored, "the system keyring"
-    key = os.environ.get(connection.key_env, "").strip()
+    key = environment_key(connection)
     return (key, connection.key_env) if key else ("", "")
 
 

@@ -14,6 +14,7 @@ from schemawright.app.schema.values import brief, listing, shorten
 from schemawright.providers.messages import Call
 
 _MOST_REPORTED = 10
+_DEEPEST = 100  # levels. Much deeper, and a value could be neither decoded nor shown.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,14 @@ def check_call(call: Call, tools: dict[str, tuple[Definition, Sent]]) -> Check:
     return check_value(call.arguments, *tools[call.name], call)
 
 
+def _too_deep(value: Json, room: int = _DEEPEST) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    return room == 0 or any(
+        _too_deep(item, room - 1) for item in (value.values() if isinstance(value, dict) else value)
+    )
+
+
 def check_value(text: str, definition: Definition, sent: Sent, call: Call | None = None) -> Check:
     def result(value: Json = None, parse_error: str = "", problems: tuple[Problem, ...] = ()) -> Check:
         unenforced = sum(change.cost in (Cost.LOCAL, Cost.TEXT) for change in sent.changes)
@@ -56,9 +65,12 @@ def check_value(text: str, definition: Definition, sent: Sent, call: Call | None
 
     try:
         wire = parse_json(text)
+        if _too_deep(wire):
+            return result(parse_error=f"This is nested more than {_DEEPEST} levels deep.")
         if call and not isinstance(wire, dict):
             return result(parse_error="The arguments must be a JSON object.")
-        value = sent.adapted.decode(wire)
+        if _too_deep(value := sent.adapted.decode(wire)):  # JSON text inside it can go deeper still
+            return result(parse_error=f"This is nested more than {_DEEPEST} levels deep.")
     except DecodeError as error:
         return result(parse_error=str(error))
     except ValueError as error:

@@ -6,16 +6,16 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from schemawright.app.adapt import AdaptError
 from schemawright.app.formats.export_json import Outgoing, Selection, outgoing
-from schemawright.app.lint.explain import Explanation, explain
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.run import events
 from schemawright.app.run.checks import Check, check_call, check_value
 from schemawright.app.run.events import Event, Finished, Notice, Outcome
 from schemawright.app.run.models import Model
+from schemawright.app.run.rejections import explain_rejection
 from schemawright.app.run.results import Approver, Responder, Result, canned, withheld
 from schemawright.app.schema.values import compact, count
+from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.messages import (
     End,
     Message,
@@ -30,8 +30,11 @@ from schemawright.providers.messages import (
 
 RESENDS = 2
 CORRECTIONS = 2
+FIRST_WAIT = 0.5  # seconds, where the provider names none
 _LONGEST_WAIT = 30  # seconds. If a provider asks for more, the user should decide.
 _RAISED_LIMIT = 16_384
+_NOT_REACHED = withheld("The run was stopped first.", "stopped")
+_INTERRUPTED = Result("The run was stopped before this call returned. It may have taken effect.", "stopped", True)
 # Why a reply cannot be used, how the run then ends, and whether asking again can help.
 _UNUSABLE = {
     End.REFUSED: ("The model refused", Outcome.REFUSED, False),
@@ -71,19 +74,24 @@ class Conversation:
         try:
             selection = Selection(setup.project, setup.tools, setup.output, model.target, fit=True)
             sending = await asyncio.to_thread(outgoing, selection)
-        except AdaptError as error:
+        except SchemawrightError as error:
             yield Finished(Outcome.BLOCKED, str(error))
             return
         for warning in sending.warnings:
             yield Notice(warning)
-        run = _Run(model, setup, sending, self.messages, UserMessage(prompt))
+        run = await asyncio.to_thread(_Run, model, setup, sending, self.messages, UserMessage(prompt))
         # Reasoning is signed for one model, prompt and tool set. Replayed under another, it gets a 400.
-        if self._bound_to != (bound_to := (model.spec, run.request)):
+        if self._bound_to != (bound_to := (model.adapter, run.fingerprint)):
             self._bound_to = bound_to
             self.messages[:] = [replace(m, native=None) if isinstance(m, ModelMessage) else m for m in self.messages]
         async with aclosing(run.events()) as stream:
             async for event in stream:
                 yield event
+
+
+def _answering(check: Check, result: Result) -> ToolResult:
+    assert check.call
+    return ToolResult(check.call, result.content, result.is_error)
 
 
 class _Run:
@@ -100,6 +108,7 @@ class _Run:
         self.request = Request(
             model.id, (), system.strip(), tuple(sending.specs), output, can.max_tokens, can.shows_reasoning
         )
+        self.fingerprint = repr(self.request)  # unlike ==, it tells one order of fields from another
 
     async def events(self) -> AsyncGenerator[Event, None]:
         corrections = 0
@@ -112,19 +121,19 @@ class _Run:
                 return
             reply, checks = self._last.reply, self._last.checks
             if reply.end is End.CALLS:
-                results = []
+                # Kept at once, with stand-ins for the results, so that a stop at any point leaves a whole turn.
+                self._keep(reply.message, ResultsMessage(tuple(_answering(check, _NOT_REACHED) for check in checks)))
                 for check in checks:
-                    assert check.call
-                    yield events.Returned(check, result := await self._result(check))
-                    results.append(ToolResult(check.call, result.content, result.is_error))
-                self._keep(reply.message, ResultsMessage(tuple(results)))
+                    self._record(check, result := await self._result(check))
+                    yield events.Returned(check, result)
             elif reply.end is End.PAUSED:
                 self._pending.append(reply.message)
             elif not checks or checks[0].passed:
                 yield self._answered(reply, checks)
                 return
-            elif (corrections := corrections + 1) > CORRECTIONS:
-                yield Finished(Outcome.INVALID, f"No valid answer came in {corrections} tries. {checks[0].feedback}")
+            elif (corrections := corrections + 1) > CORRECTIONS or number == self._setup.max_rounds:
+                tries = count(corrections, "attempt")
+                yield Finished(Outcome.INVALID, f"No valid answer came in {tries}. {checks[0].feedback}")
                 return
             else:
                 self._pending += [reply.message, correction := UserMessage(f"{checks[0].feedback}\nAnswer again.")]
@@ -136,6 +145,11 @@ class _Run:
     def _keep(self, *messages: Message) -> None:
         self._kept += [*self._pending, *messages]
         self._pending = []
+
+    def _record(self, check: Check, result: Result) -> None:
+        if self._kept and isinstance(last := self._kept[-1], ResultsMessage):
+            results = (_answering(check, result) if old.call is check.call else old for old in last.results)
+            self._kept[-1] = ResultsMessage(tuple(results))
 
     def _answered(self, reply: Reply, checks: tuple[Check, ...]) -> Finished:
         if not reply.message.text.strip():
@@ -151,11 +165,16 @@ class _Run:
                 return withheld("It needs a person's approval, and there is nobody to ask.", "not approved")
             if not await self._setup.approve(check):
                 return withheld("The user denied it.", "denied")
-        return await self._setup.respond(check)
+        self._record(check, _INTERRUPTED)
+        try:
+            return await self._setup.respond(check)
+        except Exception as error:  # a tool's failure is the model's to deal with, and the other calls still count
+            return Result(f"The tool failed with {type(error).__name__}: {error}", "raised", is_error=True)
 
     async def _ask(self, number: int) -> AsyncGenerator[Event, None]:
         """One round, resent where that can help. Leaves a usable reply, or the run's end, in `_last`."""
         request = replace(self.request, messages=(*self._kept, *self._pending))
+        short = ""  # why the limit on tokens was raised
         for attempt in range(RESENDS + 1):
             yield events.Requested(number, self._sending.target.title)
             started, wait = time.perf_counter(), 0.0
@@ -169,9 +188,11 @@ class _Run:
                             yield item
             except ProviderError as error:
                 seconds = time.perf_counter() - started
-                yield events.Errored(error, seconds, await asyncio.to_thread(self._explained, error))
-                wait = 0.5 * 2**attempt if error.retry_after is None else error.retry_after
+                yield events.Errored(error, seconds, await asyncio.to_thread(explain_rejection, error, self._sending))
+                wait = FIRST_WAIT * 2**attempt if error.retry_after is None else error.retry_after
                 self._last, again = Finished(Outcome.ERROR, str(error)), error.passing and wait <= _LONGEST_WAIT
+                if short and error.status == 400:
+                    self._last = Finished(Outcome.TRUNCATED, f"{short} A higher limit was refused. {error}")
             else:
                 seconds = time.perf_counter() - started
                 if reply.end not in _UNUSABLE:
@@ -184,9 +205,10 @@ class _Run:
                 yield events.Replied(reply, seconds, discarded=why)
                 self._last = Finished(outcome, why)
                 if reply.end is End.TOKEN_LIMIT:
-                    request = replace(
-                        request, max_tokens=2 * request.max_tokens if request.max_tokens else _RAISED_LIMIT
-                    )
+                    # With no limit of ours, the server's own may be higher than the one that we would try.
+                    used = reply.usage.output_tokens if reply.usage else 0
+                    limit = 2 * request.max_tokens if request.max_tokens else max(_RAISED_LIMIT, 2 * used)
+                    request, short = replace(request, max_tokens=limit), why
             if not again or attempt == RESENDS:
                 return
             yield Notice(f"Sending the request again{f' in {wait:g} s' if wait else ''} ({attempt + 1} of {RESENDS}).")
@@ -198,17 +220,3 @@ class _Run:
         if reply.end is End.DONE and self._setup.output and self._sending.output:
             return (check_value(reply.message.text, self._setup.output, self._sending.output),)
         return ()
-
-    def _explained(self, error: ProviderError) -> Explanation | None:
-        if error.status not in (400, 422):
-            return None
-        sent = self._sending.sent
-        # The provider knows the names that it was sent, and the user knows the source's fields.
-        as_sent = [replace(item.source, name=item.name) for item in sent]
-        found = explain(error.said, as_sent, [self._sending.target])
-        if found is None or found.contract is None:
-            return None
-        # The source's findings were adapted away, so one of them counts only if the provider's words fit it.
-        findings = [f for f in found.findings if f.fact.said and f.fact.said.lower() in error.said.lower()]
-        pointer = found.pointer if findings or not found.findings else None
-        return Explanation(sent[as_sent.index(found.contract)].source, pointer, findings)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,13 +12,17 @@ from schemawright.app.settings import Settings, load_settings
 from schemawright.providers import local
 from schemawright.providers.connections import LOCAL, Capabilities, Connection, capabilities_of
 from schemawright.providers.errors import SchemawrightError
-from schemawright.providers.keys import PLACEHOLDER, find_key
+from schemawright.providers.keys import PLACEHOLDER, environment_key, find_key, reads_environment
 from schemawright.providers.messages import ProviderError, Request
 from schemawright.providers.targets import Target, get_target
 from schemawright.providers.wire import Adapter, open_adapter
 
 Progress = Callable[[str, int, int], None]
 _ROOM_TO_ANSWER = 256  # tokens
+
+
+class Unavailable(SchemawrightError):
+    """The local model could not be installed or started."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,25 @@ class Model:
 
 def default_model(settings: Settings) -> str:
     """The last one used, or else one that has a key in the environment, or else the built-in one."""
-    ready = (c for c in settings.all_connections.values() if c.models and os.environ.get(c.key_env))
+    ready = (c for c in settings.all_connections.values() if c.models and environment_key(c))
     return settings.model or next((f"{connection.name}:{connection.models[0]}" for connection in ready), LOCAL)
+
+
+def _look_up(spec: str) -> tuple[Connection, str, Target, Capabilities]:
+    connections = load_settings().all_connections
+    name, _, model_id = spec.partition(":")
+    if name not in connections or not model_id.strip():
+        names = listing((f"{name}:ID" for name in connections), "or", 20)
+        raise SchemawrightError(f"{spec!r} is not a model. Use local, {names}.")
+    connection = connections[name]
+    api = "chat" if connection.wire == "openai-chat" else None
+    return connection, model_id, *_rules(connection.target, api, model_id)
+
+
+def _rules(target_id: str, api: str | None, model_id: str) -> tuple[Target, Capabilities]:
+    """Reads files the first time."""
+    target = get_target(target_id).choosing(api, model_id)
+    return target, capabilities_of(target.id, model_id)
 
 
 class Models:
@@ -52,62 +74,68 @@ class Models:
     def __init__(self) -> None:
         self._adapters: dict[tuple[Connection, str], Adapter] = {}
         self._server: tuple[Path, local.LocalServer] | None = None
+        self._starting, self._opening = asyncio.Lock(), asyncio.Lock()  # runs that begin together share one of each
 
     async def open(
         self, spec: str, *, base_url: str | None = None, key_env: str | None = None, progress: Progress | None = None
     ) -> Model:
         """`spec` is "local" or CONNECTION:ID. A `base_url` gets no stored key, only the one that `key_env` names."""
-        settings = await asyncio.to_thread(load_settings)
         if spec == LOCAL:
-            if base_url:
-                raise SchemawrightError("The local model has no base URL. For a server, use openai-chat:ID.")
-            return await self._local(settings, progress or (lambda *_: None))
-        name, _, model_id = spec.partition(":")
-        if name not in settings.all_connections or not model_id:
-            names = listing((f"{name}:ID" for name in settings.all_connections), "or", 20)
-            raise SchemawrightError(f"{spec!r} is not a model. Use local, {names}.")
-        connection = settings.all_connections[name]
-        if key_env and not os.environ.get(key_env):
-            raise SchemawrightError(f"The environment variable {key_env} is not set.")
-        if base_url or key_env:
-            connection = replace(connection, base_url=base_url or connection.base_url)
-            key = os.environ[key_env].strip() if key_env else PLACEHOLDER
-        else:
-            key = await self.key_for(connection)
-        target = get_target(connection.target).choosing("chat" if connection.wire == "openai-chat" else None, model_id)
-        adapter = await self.adapter(connection, key)
-        return Model(spec, model_id, target, capabilities_of(target.id, model_id), adapter)
+            if base_url is not None or key_env is not None:
+                raise SchemawrightError("The local model takes no base URL or key. For a server, use openai-chat:ID.")
+            return await self._local(progress or (lambda *_: None))
+        connection, model_id, target, capabilities = await asyncio.to_thread(_look_up, spec)
+        # An empty one, as from a shell variable that is not set, must not fall back to the provider and its key.
+        if base_url is not None:
+            connection = replace(connection, base_url=base_url)
+        if key_env is None:
+            key = await self.key_for(connection) if base_url is None else PLACEHOLDER
+        elif not (key := os.environ.get(key_env, "").strip()):
+            # People paste the key itself here, so only what looks like a name is repeated.
+            name = key_env if re.fullmatch("[A-Z][A-Z0-9_]*", key_env) else "for the key"
+            raise SchemawrightError(f"The environment variable {name} is not set. Give its name, not the key.")
+        return Model(spec, model_id, target, capabilities, await self.adapter(connection, key))
 
     @staticmethod
     async def key_for(connection: Connection) -> str:
         key, _ = await asyncio.to_thread(find_key, connection)
         if not key and connection.key_env:
-            raise SchemawrightError(
-                f"The connection {connection.name} has no key. Set {connection.key_env}, or add one under Connections."
+            cure = (
+                f"Set {connection.key_env}, or add one"
+                if reads_environment(connection)
+                else f"{connection.key_env} is sent only to its own provider's address. Add one"
             )
+            raise SchemawrightError(f"The connection {connection.name} has no key. {cure} under Connections.")
         return key or PLACEHOLDER
 
     async def adapter(self, connection: Connection, key: str) -> Adapter:
-        if (connection, key) not in self._adapters:
-            self._adapters[connection, key] = await open_adapter(
-                connection.wire,
-                connection.base_url,
-                key,
-                max_tokens_field=connection.max_tokens_field,
-                close_connections=connection.target == "llama.cpp",
-            )
+        async with self._opening:
+            if (connection, key) not in self._adapters:
+                self._adapters[connection, key] = await open_adapter(
+                    connection.wire,
+                    connection.base_url,
+                    key,
+                    max_tokens_field=connection.max_tokens_field,
+                    close_connections=connection.target == "llama.cpp",
+                )
         return self._adapters[connection, key]
 
-    async def _local(self, settings: Settings, progress: Progress) -> Model:
-        path = Path(settings.gguf) if settings.gguf else await local.install(progress)
-        if self._server is None or self._server[0] != path or not self._server[1].alive:
-            await self._stop_server()
-            progress("Starting the model", 0, 0)
-            self._server = (path, await local.LocalServer.start(path))
-        server = self._server[1]
+    async def _local(self, progress: Progress) -> Model:
+        gguf = (await asyncio.to_thread(load_settings)).gguf
+        target, capabilities = await asyncio.to_thread(_rules, "llama.cpp", None, LOCAL)
+        async with self._starting:
+            try:
+                path = Path(gguf) if gguf else await local.install(progress)
+                if self._server is None or self._server[0] != path or not self._server[1].alive:
+                    await self._stop_server()
+                    progress("Starting the model", 0, 0)
+                    self._server = (path, await local.LocalServer.start(path))
+            except SchemawrightError as error:
+                raise Unavailable(str(error)) from error
+            server = self._server[1]
         # Chat Completions is the one route on which this server enforces an output schema.
         adapter = await self.adapter(Connection(LOCAL, "openai-chat", f"{server.url}/v1", "llama.cpp"), server.key)
-        return Model(LOCAL, LOCAL, get_target("llama.cpp"), capabilities_of("llama.cpp", LOCAL), adapter, server)
+        return Model(LOCAL, LOCAL, target, capabilities, adapter, server)
 
     async def _stop_server(self) -> None:
         if self._server:

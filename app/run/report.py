@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,9 +12,10 @@ from schemawright.app.run import events
 from schemawright.app.run.checks import Check
 from schemawright.app.run.engine import Conversation, Setup
 from schemawright.app.run.events import Event, Outcome
-from schemawright.app.run.models import Models, Progress
+from schemawright.app.run.models import Models, Progress, Unavailable
 from schemawright.app.run.results import Approver, Result, as_text, canned
 from schemawright.app.schema.pointer import Json
+from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.messages import Reasoning
 
 
@@ -33,8 +35,8 @@ class Report:
                 self.steps.append({"type": "notice", "text": text})
             case events.Replied():
                 self.steps.append(_reply_step(event))
-            case events.Errored(error, seconds):
-                self.steps.append({"type": "error", "text": str(error), "status": error.status, "seconds": seconds})
+            case events.Errored():
+                self.steps.append(_error_step(event))
             case events.Returned(check, result):
                 self.calls.append({"tool": check.name, "arguments": _shown(check), "executed": result.executed})
                 self.steps.append({"type": "result", "tool": check.name} | asdict(result))
@@ -44,6 +46,18 @@ class Report:
 
 def _shown(check: Check) -> Json:
     return check.text if check.parse_error else check.value
+
+
+def _error_step(event: events.Errored) -> dict[str, Json]:
+    found = event.explanation
+    return {
+        "type": "error",
+        "text": str(event.error),
+        "status": event.error.status,
+        "tool": found.contract.name if found and found.contract else None,
+        "pointer": found.pointer if found else None,
+        "seconds": round(event.seconds, 3),
+    }
 
 
 def _reply_step(event: events.Replied) -> dict[str, Json]:
@@ -82,13 +96,19 @@ async def run(
     progress: Progress | None = None,
 ) -> Report:
     """A tool with a handler runs it on its valid, decoded arguments. The others give their canned results."""
-    answer_schema = project.named(output, "output", "tool") if output else None
+    if not prompt.strip():
+        raise SchemawrightError("The prompt is empty.")
+    if max_rounds < 1:
+        raise SchemawrightError("The limit on rounds must be 1 or more.")
+    for name in handlers or ():  # with a misspelt name, a placeholder would stand in for the handler
+        project.named(name, "tool")
+    answer_schema = None if output is None else project.named(output, "output", "tool")
     offered = project.tools if tools is None else [project.named(name, "tool") for name in dict.fromkeys(tools)]
 
     async def respond(check: Check) -> Result:
         if not handlers or check.name not in handlers:
             return await canned(check)
-        value = handlers[check.name](check.value)
+        value = handlers[check.name](deepcopy(check.value))  # the report shows what the model sent
         return Result(as_text(await value if inspect.isawaitable(value) else value), "handler")
 
     system = project.system if system is None else system
@@ -96,7 +116,12 @@ async def run(
     setup = Setup(project, offered, answer_schema, system, max_rounds, respond, approve)
     report = Report()
     async with aclosing(Models()) as models:
-        opened = await models.open(model, base_url=base_url, key_env=key_env, progress=progress)
+        try:
+            opened = await models.open(model, base_url=base_url, key_env=key_env, progress=progress)
+        except Unavailable as error:
+            report.add(failed := events.Finished(Outcome.ERROR, str(error)))
+            on_event(failed)
+            return report
         async with aclosing(Conversation().send(opened, setup, prompt)) as stream:
             async for event in stream:
                 report.add(event)

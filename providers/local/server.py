@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.local.child import Child
 from schemawright.providers.messages import ProviderError, Request
 from schemawright.providers.wire.failures import own_words
@@ -66,7 +65,7 @@ class LocalServer:
         try:
             status, answer = await asyncio.to_thread(ask)
         except (OSError, ValueError, http.client.HTTPException) as error:
-            raise SchemawrightError(f"The local model's server does not answer: {error}") from error
+            raise ProviderError(f"The local model's server does not answer: {error}") from error
         if status != 200:
             said = own_words(answer)
             raise ProviderError(f"The local model cannot take this request. It said: {said}", said=said, status=status)
