@@ -1,10 +1,12 @@
 """The commands. Each loads only what it needs, and none loads Qt."""
 
 import argparse
+import gc
 import io
 import os
 import sys
-from difflib import get_close_matches
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from schemawright.app.cli.output import say
@@ -18,7 +20,7 @@ COMMANDS = {
     "explain": "find the tool and field that a provider's error is about",
     "targets": "list the targets",
 }
-FINE, FAILED, NOT_UNDERSTOOD = 0, 1, 2
+FINE, FAILED, NOT_UNDERSTOOD, INTERRUPTED = 0, 1, 2, 130
 
 
 def handles(arguments: list[str]) -> bool:
@@ -37,8 +39,10 @@ def main(arguments: list[str]) -> int:
     try:
         if name not in COMMANDS:
             return _without_command(arguments)
-        command = import_module(f"schemawright.app.cli.{name}_command")
-        parser = argparse.ArgumentParser(f"schemawright {name}", description=COMMANDS[name].capitalize() + ".")
+        with without_collections():
+            command = import_module(f"schemawright.app.cli.{name}_command")
+        summary = COMMANDS[name]
+        parser = argparse.ArgumentParser(f"schemawright {name}", description=f"{summary[0].upper()}{summary[1:]}.")
         command.add_arguments(parser)
         status: int = command.execute(parser.parse_intermixed_args(arguments[1:]))
         sys.stdout.flush()
@@ -46,11 +50,22 @@ def main(arguments: list[str]) -> int:
         say(f"error: {error}")
         return NOT_UNDERSTOOD
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except BrokenPipeError:  # the reader has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     return status
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """For work that makes no garbage, where looking for it takes a fifth of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _without_command(arguments: list[str]) -> int:
@@ -58,10 +73,15 @@ def _without_command(arguments: list[str]) -> int:
         from importlib.metadata import version
 
         print(version("schemawright"))
-    elif arguments[0] in ("-h", "--help"):
+    elif arguments[0] in ("-h", "--help", "help"):
         print("usage: schemawright [FILE]     open the window\n       schemawright COMMAND --help\n\ncommands:")
         print("\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items()))
+        print("\nexit status: 0 fine; 1 a lint error or a failed run; 2 input or usage that was not understood")
+    elif os.path.isfile(arguments[0]):  # noqa: PTH113
+        raise SchemawrightError("The window opens one file and takes no options. A command comes before its file.")
     else:
+        from difflib import get_close_matches
+
         close = get_close_matches(arguments[0], COMMANDS, 1)
         guess = f"Did you mean {close[0]}?" if close else "See schemawright --help."
         raise SchemawrightError(f"{arguments[0]} is not a command, nor a file to open. {guess}")

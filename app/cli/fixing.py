@@ -1,73 +1,75 @@
-"""lint --fix: writes fixes back into the file, in its own envelope and layout."""
+"""lint --fix: works out the fixes, and writes them back into the file."""
 
-import json
-import re
 from argparse import Namespace
 from pathlib import Path
 
-from schemawright.app.cli.output import say
-from schemawright.app.formats.found import Entry
-from schemawright.app.formats.loading import Loaded, load_file
+from schemawright.app.cli.linting import Subject, subjects_of
+from schemawright.app.cli.output import one_line, place_name, say, show
+from schemawright.app.cli.splicing import spliced
+from schemawright.app.formats.loading import Loaded, load_content
 from schemawright.app.lint.fixes import diff, fix_all
 from schemawright.app.project.bundle import contract_of, with_schema
 from schemawright.app.project.files import read_file, write_file
-from schemawright.app.project.spans import spans
-from schemawright.app.project.storage import save_project
-from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import field_name
+from schemawright.app.project.parsing import parse
+from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import count
 from schemawright.providers.errors import SchemawrightError
-from schemawright.providers.targets import Target
 
 
-def fix_file(
-    path: Path, loaded: Loaded, chosen: list[tuple[Entry, Contract]], targets: list[Target], options: Namespace
-) -> Loaded:
-    project, fixed, waiting = loaded.project, {}, 0
-    for entry, contract in chosen:
+def fix_file(path: Path, loaded: Loaded, options: Namespace) -> Loaded:
+    """Returns the file as it is afterwards."""
+    project, told, waiting = loaded.project, [], 0
+    changes: dict[str, tuple[Json, Json]] = {}
+    for subject in subjects_of(path, loaded, options):
+        contract, at = subject.contract, _place_of(subject, loaded)
         if loaded.is_project:  # an earlier fix may have changed a shared type
-            definition = project.by_id[entry.definition.id]
+            definition = project.by_id[subject.entry.definition.id]
             contract = contract_of(project, definition, contract.usage)
-        elif entry.schema_pointer is None:
+        schema, fixes = fix_all(contract, subject.targets, unsafe=options.unsafe)
+        if not options.unsafe:
+            waiting += sum(not fix.safe for fix in fix_all(contract, subject.targets, unsafe=True)[1])
+        if not fixes:
             continue
-        own = [t for t in targets if options.target or not entry.target or t.id == entry.target.split("@")[0]]
-        schema, fixes = fix_all(contract, own, unsafe=options.unsafe)
-        waiting += 0 if options.unsafe else sum(not fix.safe for fix in fix_all(contract, own, unsafe=True)[1])
-        for fix in fixes:
-            say(f"{path}: {contract.name}: {field_name(fix.pointer) or '(top level)'}: {fix.title}.")
-        if fixes and options.diff:
-            say(diff(contract.schema, schema))
-        if fixes:
-            fixed[entry.schema_pointer or ""] = schema
-            project = with_schema(project, definition, schema) if loaded.is_project else project
+        if at is None and not options.diff:
+            say(one_line(f"{path}: {contract.name} was not fixed: the file does not hold its schema in one piece."))
+            continue
+        verb = "would fix" if options.diff else "fixed"
+        told += [one_line(f"{path}: {verb} {place_name(contract.name, fix.pointer)}: {fix.title}.") for fix in fixes]
+        told += [diff(contract.schema, schema)] if options.diff else []
+        if loaded.is_project:
+            project = with_schema(project, definition, schema)
+        elif at is not None:
+            changes[at] = (contract.schema, schema)
+    for entry, old, new in zip(loaded.found.entries, loaded.project.definitions, project.definitions, strict=True):
+        if new is not old and entry.schema_pointer:
+            changes[entry.schema_pointer] = (old.schema, new.schema)
+    if changes and not options.diff:
+        loaded = _write(path, loaded, changes)
+    for text in told:
+        (show if options.diff and options.format == "text" else say)(text)
     if waiting:
         say(f"{path}: left out {count(waiting, 'change')} that would alter what is valid. Add --unsafe for those.")
-    if not fixed or options.diff:
-        return loaded
-    if loaded.parsed.syntax != "json":
+    return loaded
+
+
+def _place_of(subject: Subject, loaded: Loaded) -> str | None:
+    """None if importing made the schema up from several parts, or from something else."""
+    at = subject.entry.schema_pointer
+    if at is None or loaded.is_project or subject.entry.target == "gemini-openapi":  # that one is only respelt
+        return at
+    return at if pointers.get(loaded.parsed.value, at) == subject.contract.schema else None
+
+
+def _write(path: Path, loaded: Loaded, changes: dict[str, tuple[Json, Json]]) -> Loaded:
+    if loaded.parsed.syntax != "json" or not path.is_file():
         raise SchemawrightError(
-            f"{path}: nothing was written, because only plain JSON can be rewritten without losing comments. "
+            f"{path}: nothing was written, because only a file of plain JSON can be rewritten without loss. "
             "Add --diff to see the fixes, or import the file into a project."
         )
-    if loaded.is_project:
-        save_project(project, path)
-    else:
-        original = read_file(path)
-        text = _spliced(loaded.parsed.text, fixed).replace("\n", "\r\n" if b"\r" in original else "\n")
-        write_file(path, text.encode(json.detect_encoding(original), "backslashreplace"))
-    return load_file(path)
-
-
-def _spliced(text: str, schemas: dict[str, Json]) -> str:
-    """Only the fixed schemas are written anew, indented as the file is."""
-    places = spans(text)
-    indent = re.search(r"\n([ \t]+)\S", text)
-    for pointer in sorted(schemas, key=lambda pointer: -places[pointer].start):
-        start, end, *_ = places[pointer]
-        margin = re.match(r"[ \t]*", text[text.rfind("\n", 0, start) + 1 :])
-        start = text.index("{", start)
-        step = indent[1] if indent and "\n" in text[start:end] else None
-        written = json.dumps(schemas[pointer], ensure_ascii=text.isascii() and "\\u" in text, indent=step)
-        text = text[:start] + written.replace("\n", "\n" + (margin[0] if margin else "")) + text[end:]
-    return text
+    original = read_file(path)
+    if parse(original).text != loaded.parsed.text:
+        raise SchemawrightError(f"{path}: nothing was written, because the file changed while it was being fixed.")
+    fixed = load_content(data := spliced(original, changes), path)
+    write_file(path, data)
+    return fixed

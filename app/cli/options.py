@@ -4,14 +4,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from schemawright.app.cli.output import say
+from schemawright.app.cli.output import one_line, say
 from schemawright.app.formats.loading import Loaded, load_file
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Target, get_target
 
 
 def add_target_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--target", action="append", metavar="T", help="as listed by `schemawright targets`")
+    parser.add_argument(
+        "--target", action="append", metavar="T", help="one of `schemawright targets` (default: what the file implies)"
+    )
     parser.add_argument("--model", metavar="ID", help="apply the rules that depend on this model")
     parser.add_argument("--api", choices=["responses", "chat"], help="for OpenAI targets (default: responses)")
 
@@ -21,13 +23,13 @@ def add_tool_option(parser: ArgumentParser) -> None:
 
 
 def add_format_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    parser.add_argument("--format", choices=["text", "json"], default="text", help="default: text")
 
 
 def opened(path: Path) -> Loaded:
     loaded = load_file(path)
     for notice in loaded.found.notices:
-        say(f"{path}: {notice}")
+        say(one_line(f"{path}: {notice}"))
     return loaded
 
 
@@ -38,5 +40,7 @@ def as_chosen(specs: Sequence[str], options: Namespace) -> list[Target]:
 def targets_for(loaded: Loaded, path: Path, options: Namespace) -> list[Target]:
     implied = loaded.project.targets if loaded.is_project else [e.target for e in loaded.found.entries if e.target]
     if not options.target and not implied:
-        raise SchemawrightError(f"{path}: the file does not say which provider it is for. Give --target.")
+        raise SchemawrightError(
+            f"{path}: the file does not say which provider it is for. Give --target, such as openai-strict."
+        )
     return as_chosen(options.target or implied, options)

@@ -3,7 +3,7 @@
 import re
 import sys
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def inert(text: str) -> str:
@@ -21,3 +21,10 @@ def show(text: str) -> None:
 
 def say(text: str) -> None:
     print(inert(text), file=sys.stderr)
+
+
+def place_name(definition: str | None, pointer: str | None) -> str:
+    """Such as refund_order.lines[].quantity."""
+    from schemawright.app.schema.document import field_name
+
+    return ".".join(filter(None, [definition, field_name(pointer or "")]))

@@ -1,0 +1,44 @@
+import json
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from schemawright.app.cli import main
+from schemawright.resources import RESOURCES
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs a command in this process, in a folder that holds the example project as shop.json."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copyfile(RESOURCES / "examples" / "shop.schemawright.json", "shop.json")
+
+    def command(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as exit:
+            status = exit.code
+        return Done(status, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def saved(command):
+    def saved(data, name="tools.json"):
+        Path(name).write_text(data if isinstance(data, str) else json.dumps(data, indent=2), encoding="utf-8")
+        return name
+
+    return saved
