@@ -41,7 +41,11 @@ def is_schema(data: Json) -> bool:
 
 def _holds_schemas(value: Json) -> bool:
     members = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
-    typed = sum(isinstance(m, dict) and ("$ref" in m or not set(kw.types_of(m)).isdisjoint(TYPES)) for m in members)
+    typed = sum(
+        isinstance(member, dict)
+        and bool(member.keys() & {"$ref", "enum", "const"} or {*kw.types_of(member)} & {*TYPES})
+        for member in members
+    )
     return typed * 2 > len(members)
 
 

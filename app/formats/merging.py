@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Literal
 
 from schemawright.app.formats.found import Found
-from schemawright.app.formats.rewriting import own_definitions, with_types_renamed
-from schemawright.app.project.bundle import referenced_names, types_used
+from schemawright.app.formats.rewriting import own_definitions, referenced_names, with_types_renamed
+from schemawright.app.project.bundle import types_used
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema.values import compact, free_name
 

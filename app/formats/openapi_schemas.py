@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from schemawright.app.formats.rewriting import from_nullable_flag, rewritten, with_types_renamed
-from schemawright.app.project.bundle import referenced_names
+from schemawright.app.formats.rewriting import (
+    from_nullable_flag,
+    referenced_names,
+    rewritten,
+    type_name,
+    with_types_renamed,
+)
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.document import Document, Node
 from schemawright.app.schema.pointer import Json, without
@@ -46,11 +51,6 @@ def _tagged(schema: dict[str, Json], node: Node) -> dict[str, Json]:
     return schema
 
 
-def type_name(schema: Json) -> str | None:
-    """The shared type that a subschema refers to."""
-    return next(referenced_names({"$ref": schema.get("$ref")}), None) if isinstance(schema, dict) else None
-
-
 class View:
     """Leaves out the properties with a flag. A shared type that this changes gets a second form, added to `types`."""
 
@@ -68,7 +68,7 @@ class View:
             self._changed |= more
 
     def of(self, schema: Json) -> Json:
-        needed = list(referenced_names(schema))
+        needed = referenced_names(schema)
         fresh = []
         for name in needed:
             if name in self._changed and name not in self._forms:
@@ -113,6 +113,6 @@ class View:
             if isinstance(part, dict):
                 yield part
                 parts += part["allOf"] if isinstance(part.get("allOf"), list) else []
-                if "$ref" in part and (name := type_name(part)) and name not in seen:
+                if (name := type_name(part)) and name not in seen:
                     seen.add(name)
                     parts.append(self._types.get(name))

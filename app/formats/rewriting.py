@@ -36,15 +36,24 @@ def own_definitions(schema: Json) -> dict[str, Json]:
     return own if isinstance(own, dict) else {}
 
 
+def type_name(schema: Json) -> str | None:
+    """The shared type that a subschema refers to, or into."""
+    ref = schema.get("$ref") if isinstance(schema, dict) else None
+    return pointers.split(unquote(ref[1:]))[1] if isinstance(ref, str) and ref.startswith("#/$defs/") else None
+
+
+def referenced_names(schema: Json) -> list[str]:
+    return [name for node in Document(schema).references if (name := type_name(node.schema))]
+
+
 def with_types_renamed(schema: Json, names: Mapping[str, str]) -> Json:
     """A schema's own `$defs` hide the shared types, so references to those stay."""
     own = own_definitions(schema)
     for node in Document(schema).references if names else ():
-        if (ref := str(node.schema.get("$ref"))).startswith("#/$defs/"):
-            _, name, *inside = pointers.split(unquote(ref[1:]))
-            if name in names and name not in own:
-                moved = reference_to(pointers.join("/$defs", names[name], *inside))
-                schema = pointers.put(schema, f"{node.pointer}/$ref", moved)
+        if (name := type_name(node.schema)) and name in names and name not in own:
+            inside = pointers.split(unquote(node.schema["$ref"][1:]))[2:]
+            moved = reference_to(pointers.join("/$defs", names[name], *inside))
+            schema = pointers.put(schema, f"{node.pointer}/$ref", moved)
     return schema
 
 
