@@ -2,6 +2,7 @@
 
 import inspect
 from string import Template
+from typing import Any
 
 import jsonschema_rs
 
@@ -86,6 +87,7 @@ def program(selection: Selection, request: Outgoing, runner: bool) -> tuple[str,
             if reshapes
             else inspect.getsource(decoder.parse_json)
         ),
+        validator=inspect.getsource(validator_of),
         request=python_literal(request.body | options, 0, 26),
         tools=f"{{\n{tools}}}" if tools else "{}",
         answer=_definition(request.output, None, 0) if request.output else "None",
@@ -106,7 +108,11 @@ def _client(target: Target, sdk: str) -> str:
     """Another provider gets its own address and key, or the SDK would send its maker's key there."""
     endpoint, client = endpoint_of(target), f"{sdk}.{_CLASSES[sdk]}"
     if endpoint.provider == sdk:
-        return f"{client}()  # reads {endpoint.key_env} and {endpoint.url_env}"
+        made = f"{client}()  # reads {endpoint.key_env} and {endpoint.url_env}"
+        # Without a key, Anthropic's client only fails later, and with a TypeError.
+        check = "if not (client.api_key or client.auth_token or client.credentials):"
+        check += f'\n        raise Stopped("Set {endpoint.key_env}.")'
+        return f"{made}\n    {check}" if sdk == "anthropic" else made
 
     def setting(name: str, default: str) -> str:
         return f'os.environ.get("{name}") or "{default}"' if default else f'os.environ["{name}"]'
@@ -135,6 +141,18 @@ def _definition(item: Sent, handler: str | None, indent: int) -> str:
     return "Definition(\n" + "".join(f"{' ' * inner}{argument},\n" for argument in arguments) + " " * indent + ")"
 
 
+def validator_of(schema: Any) -> Any:
+    """Checks formats too, and fetches nothing."""
+
+    def refuse(uri: str) -> Any:
+        raise LookupError(f"{uri} is outside the schema")
+
+    # By reference, or a schema of an older draft would be refused for a pattern such as a}.
+    address = "https://schema.invalid/source"
+    registry = jsonschema_rs.Registry([(address, schema)], retriever=refuse)
+    return jsonschema_rs.validator_for({"$ref": address}, registry=registry, validate_formats=True, offline=True)
+
+
 def checking_schema(contract: Contract) -> Json:
     """The source schema's assertions, in one dialect's own spelling, because the program's validator forgives less."""
     document, schema = contract.document, contract.schema
@@ -149,7 +167,7 @@ def checking_schema(contract: Contract) -> Json:
     if document.dialect in _DIALECTS:
         schema = {"$schema": _DIALECTS[document.dialect]} | schema
     try:
-        jsonschema_rs.validator_for(schema, validate_formats=True, offline=True)
+        validator_of(schema)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         reason = shorten(str(error).partition("\n")[0], 200)
         raise AdaptError(f"{contract.name} is blocked. A program could not validate against it: {reason}") from error

@@ -1,5 +1,6 @@
 """Source schemas as a graph of plain types, which the Pydantic, TypeScript and Markdown exports all write out."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from schemawright.app.project.bundle import bundled, output_schema_of, type_refe
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.document import Document, Node, field_name, reach
-from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.pointer import Json, split
 from schemawright.app.schema.upgrade import upgraded
 from schemawright.app.schema.values import TYPES, brief, compact, has_type, identity, unique
 from schemawright.app.schema.wording import phrases
@@ -164,7 +165,7 @@ class Shapes:
         if key not in self._known:
             shape = fresh = Shape(hint)
             if len(nodes) == 1 and nodes[0] in self._targets and not decided:
-                fresh.named, fresh.hint = True, type_name(nodes[0].pointer.rpartition("/")[2])
+                fresh.named, fresh.hint = True, _declared_name(nodes[0])
                 shape = self._shared.setdefault(self._content(nodes[0]), fresh) if self._compare else fresh
             self._known[key] = shape
             if shape is fresh:
@@ -305,6 +306,12 @@ def _items(node: Node, schema: dict[str, Json]) -> tuple[list[Node], Node | None
     if isinstance(node.schema.get("items"), list):
         return node.many("items"), node.one("additionalItems")
     return node.many("prefixItems"), node.one("items")
+
+
+def _declared_name(node: Node) -> str:
+    """Of a long name such as io.k8s.api.core.v1.Affinity, or an address, only the end tells types apart."""
+    name = "".join(split(node.pointer)[-1:]).removesuffix(".json")
+    return type_name(re.split(r"[./]", name)[-1] if name.count(".") > 2 or "/" in name else name)
 
 
 def _branch_name(branch: Node, number: int, branches: list[Node]) -> str:

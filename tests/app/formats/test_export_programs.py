@@ -10,13 +10,16 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 from unittest.mock import patch
 
+import jsonschema_rs
 import pytest
 
 from schemawright.app.adapt import adapt, decoder
 from schemawright.app.formats.export_json import Selection
+from schemawright.app.formats.export_program import checking_schema, validator_of
 from schemawright.app.formats.exporting import export
 from schemawright.app.formats.loading import load
 from schemawright.app.project.model import Prompt
+from schemawright.app.schema.contract import Contract
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target, target_ids
 from tests import loopback
@@ -209,6 +212,24 @@ def test_the_decoder_is_embedded_only_where_a_shape_differs():
     assert "_Decoder" not in exported("python", ORDER, target="openai").text
 
 
+@pytest.mark.parametrize(
+    ("draft", "field", "valid", "invalid"),
+    [
+        ("draft-04", {"enum": ["a", "a"]}, "a", "b"),
+        ("draft-04", {"type": "number", "minimum": 0, "exclusiveMinimum": True}, 1, 0),
+        ("draft-04", {"type": "number", "exclusiveMinimum": 0}, 1, 0),
+        ("draft-07", {"type": "number", "maximum": 2, "exclusiveMaximum": True}, 1, 2),
+        ("draft-07", {"type": "string", "pattern": "^a}$"}, "a}", "a"),
+        ("unknown", {"type": "array", "items": [{"type": "number"}], "additionalItems": False}, [1], [1, 2]),
+        ("unknown", {"type": "number", "multipleOf": 0.01}, 19.99, 0.015),
+    ],
+)
+def test_a_program_judges_old_and_mixed_spellings_as_the_product_does(draft, field, valid, invalid):
+    contract = Contract("t", {"$schema": f"http://json-schema.org/{draft}/schema#"} | record([], title=field))
+    for validator in contract.validator, validator_of(checking_schema(contract)):
+        assert validator.is_valid({"title": valid}) and not validator.is_valid({"title": invalid})
+
+
 def test_the_environment_stays_out_of_an_export(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1/private")
     monkeypatch.setenv("OPENAI_API_KEY", "private")
@@ -231,6 +252,12 @@ def test_other_targets_are_told_what_works(form, target, advice):
 def test_a_remote_reference_blocks_a_program_and_is_not_fetched():
     with Loopback() as server, pytest.raises(SchemawrightError, match="blocked"):
         exported("python", tool("far", record(a={"$ref": f"{server.url}/a.json"})), target="openai")
+    assert server.requests == []
+
+
+def test_a_programs_validator_fetches_nothing():
+    with Loopback(Turn(status=200, body={})) as server, pytest.raises((ValueError, jsonschema_rs.ReferencingError)):
+        validator_of({"$ref": f"{server.url}/a.json"})
     assert server.requests == []
 
 

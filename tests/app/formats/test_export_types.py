@@ -179,6 +179,12 @@ def test_own_definitions_of_one_name_are_shared_only_if_equal(run):
     assert module.C(v={"x": 1}).v.x == 1
 
 
+def test_a_long_dotted_name_is_cut_at_the_front():
+    name = "io.k8s.api.core.v1.Affinity"
+    schema = record(v={"$ref": f"#/$defs/{name}"}) | {"$defs": {name: TEXT}}
+    assert "export type Affinity = string;" in exported("typescript", tool("root", schema)).text
+
+
 def test_a_long_chain_of_references_is_exported():
     chain = {f"t{n}": record(next={"$ref": f"#/$defs/t{n + 1}"}) for n in range(1200)} | {"t1200": TEXT}
     for form in ("pydantic", "typescript", "markdown"):
