@@ -1,6 +1,6 @@
 """Shared types go into each definition that uses them, and edits to them come back out."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import replace
 from urllib.parse import quote, unquote
 from weakref import WeakKeyDictionary
@@ -12,7 +12,7 @@ from schemawright.app.schema.pointer import Json
 from schemawright.providers.targets import Usage
 
 _PREFIX = "#/$defs/"
-_wanted: WeakKeyDictionary[Definition, list[str]] = WeakKeyDictionary()
+_known_references: WeakKeyDictionary[Definition, list[str]] = WeakKeyDictionary()
 _contracts: WeakKeyDictionary[Definition, dict[Usage, tuple[list[int], Contract]]] = WeakKeyDictionary()
 
 
@@ -24,20 +24,39 @@ def type_reference(name: str) -> dict[str, Json]:
     return {"$ref": reference_to(pointers.join("/$defs", name))}
 
 
-def referenced_names(schema: Json) -> Iterator[str]:
+def _references_in(schema: Json) -> list[str]:
+    found = {}
     stack = [schema] if isinstance(schema, dict) else []
     while stack:
         value = stack.pop()
-        ref = value.get("$ref") if isinstance(value, dict) else None
-        if isinstance(ref, str) and ref.startswith(_PREFIX):
-            yield pointers.split(unquote(ref[1:]))[1]
-        stack += [item for item in (value.values() if isinstance(value, dict) else value) if type(item) in (dict, list)]
+        if type(value) is dict:
+            if isinstance(value.get("$ref"), str):
+                found[value["$ref"]] = None
+            value = value.values()
+        stack += [item for item in value if type(item) is dict or type(item) is list]
+    return list(found)
 
 
-def _names_in(definition: Definition) -> list[str]:
-    if definition not in _wanted:
-        _wanted[definition] = list(dict.fromkeys(referenced_names(definition.schema)))
-    return _wanted[definition]
+def _references(definition: Definition) -> list[str]:
+    if definition not in _known_references:
+        _known_references[definition] = _references_in(definition.schema)
+    return _known_references[definition]
+
+
+def _names(references: list[str]) -> list[str]:
+    return list(dict.fromkeys(pointers.split(unquote(ref[1:]))[1] for ref in references if ref.startswith(_PREFIX)))
+
+
+def referenced_names(schema: Json) -> list[str]:
+    return _names(_references_in(schema))
+
+
+def has_inner_references(definition: Definition) -> bool:
+    """Whether any reference points at a field, which an edit can move."""
+    return any(
+        ref.startswith("#/") and not re.fullmatch(r"#/(\$defs|definitions)/[^/]*", ref)
+        for ref in _references(definition)
+    )
 
 
 def _own(schema: Json) -> dict[str, Json]:
@@ -49,10 +68,10 @@ def types_used(project: Project, definition: Definition) -> list[Definition]:
     """Directly or through other types. A definition's own `$defs` hide shared types of the same name."""
     if not project.types:
         return []
-    names, own = list(_names_in(definition)), _own(definition.schema)
+    names, own = _names(_references(definition)), _own(definition.schema)
     for name in names:
         if name in project.types and name not in own:
-            names += [other for other in _names_in(project.types[name]) if other not in names]
+            names += [other for other in _names(_references(project.types[name])) if other not in names]
     return [project.types[name] for name in sorted(names) if name in project.types and name not in own]
 
 
@@ -96,7 +115,7 @@ def with_schema(project: Project, definition: Definition, schema: Json) -> Proje
         schema = schema | {"$defs": own} if own or "$defs" in definition.schema else pointers.without(schema, "$defs")
     if _differs(schema, definition.schema):
         changed.append(replace(definition, schema=schema))
-    return project.with_changed(*changed)
+    return project.with_changed(*changed) if changed else project
 
 
 def _differs(new: Json, old: Json) -> bool:

@@ -1,0 +1,109 @@
+"""Reversible edits. A project is never changed in place, so an edit is the project before and the project after."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from schemawright.app.project.bundle import contract_of, has_inner_references, reference_to, with_schema
+from schemawright.app.project.fields import new_object
+from schemawright.app.project.model import KIND_WORDS, Definition, Kind, Project
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import Document
+from schemawright.app.schema.keywords import DEFINITIONS
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import free_name
+from schemawright.providers.errors import SchemawrightError
+
+_result_schemas: WeakKeyDictionary[Definition, Definition] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Place:
+    """One of a definition's schemas."""
+
+    id: str
+    part: Literal["schema", "output_schema"] = "schema"
+
+
+@dataclass(frozen=True)
+class Edit:
+    label: str
+    before: Project
+    after: Project
+    place: Place | None = None  # what to show when it is undone or redone
+    run: object = None  # edits that follow each other with the same value here, as keystrokes do, are one step
+
+    def joined(self, later: "Edit") -> "Edit | None":
+        return replace(self, after=later.after) if self.run is not None and self.run == later.run else None
+
+
+def subject(project: Project, place: Place) -> Definition:
+    """The definition, or for a tool's output schema a stand-in whose `schema` is that."""
+    definition = project.by_id[place.id]
+    if place.part == "schema":
+        return definition
+    if definition not in _result_schemas:
+        schema = new_object() if definition.output_schema is None else definition.output_schema
+        _result_schemas[definition] = Definition(definition.id, "type", definition.name, schema)
+    return _result_schemas[definition]
+
+
+def contract_at(project: Project, place: Place) -> Contract:
+    return contract_of(project, subject(project, place))
+
+
+def with_edited(project: Project, place: Place, schema: Json, *, follow: bool = True) -> Project:
+    """Stores an edited copy of the place's bundled schema. With `follow`, references follow whatever moved."""
+    before = contract_at(project, place)
+    if schema is before.schema:
+        return project
+    if follow and has_inner_references(subject(project, place)):
+        schema = _following(before.document, schema)
+    stored = with_schema(project, subject(project, place), schema)
+    if place.part == "schema" or stored.by_id[place.id] is project.by_id[place.id]:
+        return stored
+    return stored.with_changed(replace(project.by_id[place.id], output_schema=stored.by_id[place.id].schema))
+
+
+def _following(before: Document, schema: Json) -> Json:
+    """Edits share what they leave alone, so a subschema that moved is found again by its identity."""
+    after = Document(schema)
+    now_at = {id(node.raw): node.pointer for node in after.nodes.values() if isinstance(node.raw, dict)}
+    targets = {node.ref: node.target for node in before.references if node.target and (node.ref or "").startswith("#/")}
+    for node in reversed(after.references):
+        old = targets.get(node.ref)
+        if old is None or (old.keyword in DEFINITIONS and old.parent is before.root):
+            continue
+        if node.target and node.target.raw is old.raw:
+            continue
+        sub = pointers.get(schema, node.pointer)
+        if id(old.raw) in now_at:
+            schema = pointers.put(schema, node.pointer, sub | {"$ref": reference_to(now_at[id(old.raw)])})
+        elif node.target is None:  # its target was deleted, so it takes a copy
+            schema = pointers.put(schema, node.pointer, old.schema | pointers.without(sub, "$ref"))
+    return schema
+
+
+def taken_names(project: Project, kind: Kind) -> set[str]:
+    names = {definition.name for definition in project.of_kind(kind)}
+    for definition in project.definitions if kind == "type" else ():
+        own = definition.schema.get("$defs") if isinstance(definition.schema, dict) else None
+        names.update(own if isinstance(own, dict) else ())  # it would hide the shared type
+    return names
+
+
+def check_name(project: Project, kind: Kind, name: str) -> None:
+    if not name.strip():
+        raise SchemawrightError(f"A {KIND_WORDS[kind]} needs a name.")
+    if name in taken_names(project, kind):
+        raise SchemawrightError(f"There is already a {KIND_WORDS[kind]} named {name}.")
+
+
+def with_new(project: Project, kind: Kind, template: Definition | None = None) -> Project:
+    """The new definition is the project's last."""
+    wanted = template.name if template else {"tool": "new_tool", "output": "new_output", "type": "NewType"}[kind]
+    name = free_name(wanted, taken_names(project, kind))
+    return project.with_added(
+        replace(template or Definition("", kind, "", new_object()), id=name, kind=kind, name=name)
+    )

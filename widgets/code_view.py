@@ -1,0 +1,156 @@
+"""A text view for JSON and code. Only the lines in sight are coloured, so its size does not matter."""
+
+import html
+import re
+
+from PySide6.QtCore import QEvent, QRegularExpression, QTimer
+from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent, QTextCharFormat, QTextCursor, QTextFormat
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
+
+from schemawright.app.project.spans import spans
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import compact, pretty
+from schemawright.widgets.parts import text_of
+from schemawright.widgets.theme import colour, colours, font
+
+_STRING = r'("(?:[^"\\]|\\.)*+")(\s*:)?'
+_SHORT_LIST = re.compile(r'\[\n((?: +(?:"[^"\n]{0,40}"|[\w.+-]+),?\n){1,8}) *\]')
+_LONGEST_COLOURED = 3000
+
+
+def for_reading(value: Json) -> str:
+    """Indented, with short lists on one line."""
+
+    def joined(found: re.Match[str]) -> str:
+        line = "[" + " ".join(item.strip() for item in found[1].split("\n") if item) + "]"
+        return line if len(line) < 50 else found[0]
+
+    # Qt takes these separators for line ends. They can only be inside strings, where an escape means the same.
+    return _SHORT_LIST.sub(joined, pretty(value)).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+
+
+def as_markup(value: Json, marked: list[str], most: int = 4000) -> str:
+    """Coloured JSON for a label, with the values at the `marked` pointers in red."""
+    text = compact(value)
+    tones = ["text"] * min(len(text), most)
+    for found in re.finditer(_STRING, text[:most]):
+        tones[found.start(1) : found.end(1)] = ["accent" if found[2] else "good"] * len(found[1])
+    places = spans(text[: most * 4]) if marked else {}
+    for pointer in marked:
+        span = places[pointers.nearest(pointer, places)]
+        for index in range(span.start, min(span.end, len(tones))):
+            tones[index] = "bad"
+    pieces, start = [], 0
+    for end in range(1, len(tones) + 1):
+        if end == len(tones) or tones[end] != tones[start]:
+            tint = f"background:{colours().bad_tint};text-decoration:underline;" * (tones[start] == "bad")
+            pieces.append(
+                f'<span style="{tint}color:{getattr(colours(), tones[start])}">{html.escape(text[start:end])}</span>'
+            )
+            start = end
+    return f'<span style="white-space:pre-wrap">{"".join(pieces)}{"…" * (len(text) > most)}</span>'
+
+
+def _units(text: str) -> int:
+    """Qt counts positions in UTF-16."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+class CodeView(QPlainTextEdit):
+    def __init__(self, name: str, *, editable: bool = False, boxed: bool = False) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setProperty("look", "" if boxed else "bare")
+        self.setFont(font(mono=True))
+        self.setReadOnly(not editable)
+        self.setTabChangesFocus(True)
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.is_showing = False  # true while the text or cursor is changed by the program
+        self._band: tuple[int, int, str] | None = None
+        self._strings = QRegularExpression(_STRING)
+        self._recolour = QTimer(self, singleShot=True, interval=0)
+        self._recolour.timeout.connect(self._colour_visible)
+        self.textChanged.connect(self._recolour.start)
+        self.verticalScrollBar().valueChanged.connect(lambda: self._recolour.start())
+
+    def show_text(self, text: str, *, keep_place: bool = False) -> None:
+        """With `keep_place`, only the lines that differ are replaced."""
+        self.is_showing = True
+        if not keep_place:
+            self._band = None
+            self.setPlainText(text)
+        elif (old := text_of(self)) != text:
+            start = _shared_length(old, text)
+            end = _shared_length(old[start:][::-1], text[start:][::-1])
+            cursor = QTextCursor(self.document())
+            cursor.setPosition(_units(old[:start]))
+            cursor.setPosition(_units(old[: len(old) - end]), QTextCursor.MoveMode.KeepAnchor)
+            cursor.insertText(text[start : len(text) - end])
+            self.document().clearUndoRedoStacks()
+        self.is_showing = False
+
+    def mark(self, first: int | None, last: int = 0, tone: str = "accent", *, scroll: bool = True) -> None:
+        """Tints a range of lines, counted from 1."""
+        self._band = (first - 1, max(last, first) - 1, tone) if first else None
+        top = self.firstVisibleBlock().blockNumber()
+        height = self.viewport().height() // self.fontMetrics().lineSpacing()
+        if first and scroll and not top < first <= top + height - min(last - first, height // 2):
+            self.verticalScrollBar().setValue(first - 1 - height // 4)
+        self._recolour.start()
+
+    def _colour_visible(self) -> None:
+        marks, block = [], self.firstVisibleBlock()
+        for _ in range(self.viewport().height() // self.fontMetrics().lineSpacing() + 2):
+            if not block.isValid():
+                break
+            if self._band and self._band[0] <= block.blockNumber() <= self._band[1]:
+                look = QTextCharFormat()
+                look.setBackground(colour(f"{self._band[2]}_tint"))
+                look.setProperty(QTextFormat.Property.FullWidthSelection, True)
+                marks.append(self._selection(block.position(), 0, look))
+            found = self._strings.globalMatch(block.text()[:_LONGEST_COLOURED])
+            while found.hasNext():
+                match, look = found.next(), QTextCharFormat()
+                look.setForeground(colour("accent" if match.capturedLength(2) else "good"))
+                marks.append(self._selection(block.position() + match.capturedStart(1), match.capturedLength(1), look))
+            block = block.next()
+        self.setExtraSelections(marks)
+
+    def _selection(self, start: int, length: int, look: QTextCharFormat) -> QTextEdit.ExtraSelection:
+        cursor = QTextCursor(self.document())
+        cursor.setPosition(start)
+        cursor.setPosition(start + length, QTextCursor.MoveMode.KeepAnchor)
+        selection = QTextEdit.ExtraSelection()
+        selection.cursor, selection.format = cursor, look
+        return selection
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._recolour.start()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_recolour"):
+            self._recolour.start()
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            keys, document = QKeySequence.StandardKey, self.document()
+            spent = (event.matches(keys.Undo) and not document.isUndoAvailable()) or (
+                event.matches(keys.Redo) and not document.isRedoAvailable()
+            )
+            if spent:  # with nothing of its own to undo, the key goes to the project
+                return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        line = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
+        super().keyPressEvent(event)
+        if event.text() == "\r" and not self.isReadOnly():
+            self.insertPlainText(" " * (len(line) - len(line.lstrip(" ")) + 2 * line.rstrip().endswith(("{", "["))))
+
+
+def _shared_length(first: str, second: str) -> int:
+    start, step = 0, 4096  # whole blocks are compared in C
+    while start < len(first) and first[start : start + step] == second[start : start + step]:
+        start += step
+    pairs = zip(first[start : start + step], second[start : start + step], strict=False)
+    return next((start + n for n, (a, b) in enumerate(pairs) if a != b), min(len(first), len(second)))

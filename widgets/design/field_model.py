@@ -1,0 +1,154 @@
+"""The form's item model: the schema's outline, kept in step with the document."""
+
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+
+from schemawright.app.project import outline
+from schemawright.app.project.outline import Slot
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.pointer import Json
+
+NAME, TYPE, REQUIRED, DESCRIPTION = range(4)
+Index = QModelIndex | QPersistentModelIndex
+
+
+@dataclass(eq=False, slots=True)
+class _Row:
+    slot: Slot
+    item: QStandardItem
+    children: "list[_Row] | None" = None  # None until it is first opened
+    seen: Json = None  # the subschema that it was last checked against
+    held: tuple[str, Json] | None = None  # and the holder of its children
+
+
+class FieldModel(QStandardItemModel):
+    """Holds only the rows' structure and names. Their content is read from the schema as they are painted.
+
+    The structure lives in C++, so that laying out thousands of rows makes no call into Python.
+    """
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(0, 4, parent)
+        self.setHorizontalHeaderLabels(["Name", "Type", "Required", "Description"])
+        self.schema: Json = None
+        self._root = _Row(Slot("top", "", ""), self.invisibleRootItem(), [])
+
+    def show(self, schema: Json, *, afresh: bool) -> None:
+        self.schema = schema
+        if afresh:
+            self.removeRows(0, self.rowCount())
+            self._root.children, self._root.held = [], None
+        if schema is not None:
+            self._sync(self._root)
+
+    def slot(self, index: Index) -> Slot:
+        return self._row(index).slot
+
+    def _row(self, index: Index) -> _Row:
+        return (self._row(index.parent()).children or [])[index.row()] if index.isValid() else self._root
+
+    def load(self, index: Index) -> None:
+        """Rows are made on opening, since a recursive type has no end."""
+        row = self._row(index)
+        if row.children is None:
+            row.item.setRowCount(0)
+            row.children = []
+            self._sync(row)
+
+    def _sync(self, row: _Row) -> None:
+        assert row.children is not None
+        holder = outline.holder(self.schema, row.slot.pointer)
+        held = (holder, pointers.get(self.schema, holder))
+        if row.held is None or row.held[0] != holder or row.held[1] is not held[1] or "properties" not in held[1]:
+            row.held = held if isinstance(held[1], dict) else None
+            self._fit(row, outline.top_rows(self.schema) if row is self._root else outline.rows(self.schema, holder))
+        fields = outline.at(self.schema, holder).get("properties", {})
+        for child in row.children:
+            if child.children is not None:
+                self._sync(child)
+            elif not child.slot.adds:
+                self._check(child, fields.get(child.slot.name) if child.slot.role == "field" else None)
+
+    def _check(self, row: _Row, sub: Json) -> None:
+        """An unopened row gets a stand-in child if it has any, so that the view offers to open it."""
+        sub = pointers.get(self.schema, row.slot.pointer) if sub is None else sub
+        if sub is not row.seen or (isinstance(sub, dict) and "$ref" in sub):
+            was_leaf = row.seen is None
+            row.seen = sub
+            opens = outline.has_rows(sub) and outline.opens(self.schema, row.slot.pointer)
+            if opens or not was_leaf:
+                row.item.setColumnCount(4)
+                row.item.setRowCount(int(opens))
+
+    def _fit(self, parent: _Row, slots: list[Slot]) -> None:
+        """Changes only the stretch of rows that differs, so that the rest keep their selection and open state."""
+        rows = parent.children or []
+        most = min(len(rows), len(slots))
+        start = next((n for n in range(most) if rows[n].slot[:2] != slots[n][:2]), most)
+        end = next((n for n in range(most - start) if rows[-1 - n].slot[:2] != slots[-1 - n][:2]), most - start)
+        old, new = len(rows) - start - end, slots[start : len(slots) - end]
+        renamed = old == len(new) == 1 and rows[start].slot.role == new[0].role
+        if renamed:
+            rows[start].item.setText(new[0].name)
+        elif old:
+            parent.item.removeRows(start, old)
+            del rows[start : start + old]
+        added = [] if renamed else [_Row(slot, QStandardItem(slot.name)) for slot in new]
+        rows[start:start] = added
+        parent.children = rows
+        for row, slot in zip(rows, slots, strict=True):
+            row.slot = slot
+        if added:
+            parent.item.setColumnCount(4)
+            parent.item.insertRows(start, [row.item for row in added])
+
+    def find(self, pointer: str, near: Index | None = None) -> QModelIndex:
+        """The row for a subschema, or for the closest one around it. One beneath or beside `near` is preferred."""
+        start = self._row(near) if near else self._root
+        while True:
+            found = self._search(start, pointer)
+            if found or start is self._root:
+                return found.item.index() if found else QModelIndex()
+            start = self._row(start.item.index().parent())
+
+    def _search(self, start: _Row, pointer: str) -> _Row | None:
+        # Breadth first, opening only the rows that lead towards the pointer, through references if need be.
+        queue, opened, closest = [start], set(), None
+        for row in queue:
+            holder = outline.holder(self.schema, row.slot.pointer)
+            if holder in opened and row.slot.pointer:
+                continue
+            opened.add(holder)
+            self.load(row.item.index())
+            for child in row.children or ():
+                at = child.slot.pointer
+                if child.slot.adds:
+                    continue
+                if pointer.startswith(at) and pointers.within(pointer, at):
+                    closest = child if closest is None or len(at) > len(closest.slot.pointer) else closest
+                    queue += [child] * (at != pointer)
+                elif (
+                    not pointer.startswith("/properties/") and child.item.hasChildren() and self._leads_to(at, pointer)
+                ):
+                    queue.append(child)
+                    closest = closest or (child if pointers.within(pointer, outline.holder(self.schema, at)) else None)
+            if closest and closest.slot.pointer == pointer:
+                break
+        return closest if closest and (closest.slot.pointer == pointer or start is self._root) else None
+
+    def _leads_to(self, start: str, pointer: str) -> bool:
+        stack, passed = [pointers.get(self.schema, start)], set()
+        while stack:
+            value = stack.pop()
+            ref = value.get("$ref") if isinstance(value, dict) else None
+            if isinstance(ref, str) and ref not in passed and outline.target_of(self.schema, value):
+                if pointers.within(pointer, unquote(ref[1:])):
+                    return True
+                passed.add(ref)
+                stack.append(pointers.get(self.schema, unquote(ref[1:])))
+            inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+            stack += [item for item in inner if isinstance(item, dict | list)]
+        return False

@@ -1,0 +1,131 @@
+"""The Design page: assembles the sidebar, the form, the findings and the JSON."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from schemawright.app.project.edits import Place, with_new
+from schemawright.app.project.model import Kind, Project
+from schemawright.app.project.shared_types import without_definitions
+from schemawright.widgets.design.details import Details
+from schemawright.widgets.design.field_view import FieldView
+from schemawright.widgets.design.findings import Findings
+from schemawright.widgets.design.header import Header
+from schemawright.widgets.design.json_pane import JsonPane
+from schemawright.widgets.design.meters import Meters
+from schemawright.widgets.design.results_tab import ResultsTab
+from schemawright.widgets.design.sidebar import Sidebar
+from schemawright.widgets.design.try_tab import TryTab
+from schemawright.widgets.parts import STRETCH, Tabs, button, column, label, panel, row, splitter
+from schemawright.widgets.reviewer import Reviewer
+from schemawright.widgets.workspace import Workspace
+
+FIELDS, RETURNS, RESULTS, TRY = range(4)
+
+
+class DesignPage(QWidget):
+    import_wanted = Signal()
+
+    def __init__(self, workspace: Workspace, reviewer: Reviewer) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.sidebar, self.header = Sidebar(workspace, reviewer), Header(workspace)
+        self.tabs = Tabs("Fields", "Returns", "Results", "Try a value")
+        self.tabs.buttons[RETURNS].setToolTip("The schema of what the tool gives back")
+        self.tabs.buttons[RESULTS].setToolTip("What the playground answers a call with")
+        self.form = FieldView(workspace)
+        self.details = Details(workspace, self.form)
+        self.results, self.trial = ResultsTab(workspace), TryTab(workspace)
+        self.findings = Findings(workspace, reviewer)
+        self.json = JsonPane(workspace, reviewer)
+        self.status = Meters(reviewer)
+        self._drop_returns = button(
+            "Remove this schema", lambda: workspace.edit_definition("Remove output schema", output_schema=None), "link"
+        )
+
+        self._panes = QStackedWidget()
+        for pane in (panel(column(self.form, self.details, spacing=0)), self.results, self.trial):
+            self._panes.addWidget(pane)
+        tabs = row(self.tabs, STRETCH, self._drop_returns, margins=(16, 2, 16, 4))
+        editor = panel(column(self.header, tabs, self._panes, spacing=0))
+        self._middle = QStackedWidget()
+        self._middle.addWidget(splitter([editor, self.findings], [530, 170], 0, vertical=True))
+        self._middle.addWidget(self._empty_state())
+        self.setLayout(row(splitter([self.sidebar, self._middle, self.json], [236, 700, 350], 1)))
+
+        self.tabs.chosen.connect(self._tab_chosen)
+        self.sidebar.new_wanted.connect(self.new)
+        self.form.picked.connect(lambda: self.json.show_field(self.form.slot.pointer if self.form.slot else None))
+        self.findings.chosen.connect(self._select)
+        self.json.pointed.connect(self.form.select)
+        reviewer.sheet_ready.connect(lambda: self.form.show_sheet(reviewer.sheet))
+        workspace.revealed.connect(self._select)
+        workspace.changed.connect(self._follow)
+
+    def _empty_state(self) -> QWidget:
+        words = label("This project is empty. Design a tool, or import the ones that you have.", "muted")
+        words.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        actions = row(
+            STRETCH,
+            button("New tool", lambda: self.new("tool"), "primary"),
+            button("Import…", self.import_wanted.emit),
+            STRETCH,
+        )
+        return panel(column(STRETCH, words, actions, STRETCH, spacing=14))
+
+    def _follow(self) -> None:
+        definition, place = self._workspace.definition, self._workspace.place
+        self._middle.setCurrentIndex(0 if definition else 1)
+        if definition is None or place is None:
+            return
+        for tab in (RETURNS, RESULTS):
+            self.tabs.buttons[tab].setVisible(definition.kind == "tool")
+        returns = place.part == "output_schema"
+        self._drop_returns.setVisible(returns and definition.output_schema is not None)
+        if returns != (self.tabs.current == RETURNS) or self.tabs.buttons[self.tabs.current].isHidden():
+            self.tabs.choose(RETURNS if returns else FIELDS)
+
+    def _tab_chosen(self, tab: int) -> None:
+        self._panes.setCurrentIndex({RESULTS: 1, TRY: 2}.get(tab, 0))
+        if place := self._workspace.place:
+            self._workspace.go_to(Place(place.id, "output_schema" if tab == RETURNS else "schema"))
+
+    def _select(self, pointer: str | None) -> None:
+        if self.tabs.current not in (FIELDS, RETURNS):
+            self.tabs.choose(FIELDS)
+        self.form.select(*filter(None, [pointer]))
+        self.json.show_field(pointer)
+
+    def new(self, kind: Kind) -> None:
+        self._workspace.committing.emit()
+        self._workspace.edit("New definition", lambda project: with_new(project, kind), show_last=True)
+        self._workspace.revealed.emit(None)
+        self.rename()
+
+    def rename(self) -> None:
+        self.header.name.setFocus()
+        self.header.name.selectAll()
+
+    def duplicate(self) -> None:
+        chosen = self.sidebar.selected
+
+        def duplicated(project: Project) -> Project:
+            for definition in chosen:
+                project = with_new(project, definition.kind, definition)
+            return project
+
+        self._workspace.edit("Duplicate", duplicated, show_last=True)
+
+    def convert(self) -> None:
+        """A tool becomes an output schema, and the other way round."""
+        if (definition := self._workspace.definition) and definition.kind != "type":
+            kind: Kind = "output" if definition.kind == "tool" else "tool"
+            self._workspace.edit(
+                "Change kind",
+                lambda p: with_new(without_definitions(p, [definition]), kind, definition),
+                show_last=True,
+            )
+
+    def delete(self) -> None:
+        chosen = self.sidebar.selected
+        if self._workspace.edit("Delete", lambda project: without_definitions(project, chosen)):
+            self._workspace.informed.emit("Deleted. Undo brings it back.")

@@ -1,0 +1,130 @@
+"""Try a value against the schema, and keep good ones as a tool's input examples."""
+
+import asyncio
+import random
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+
+from schemawright.app.project.parsing import parse
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import brief, count
+from schemawright.providers.errors import SchemawrightError
+from schemawright.widgets import parts
+from schemawright.widgets.code_view import CodeView, for_reading
+from schemawright.widgets.parts import STRETCH, button, column, label, row, text_of
+from schemawright.widgets.reviewer import MOST_SHOWN, in_worker
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.workspace import Workspace
+
+Fault = tuple[str, int | None, str | None]  # its message, its line in the value, and its pointer into the schema
+
+
+class TryTab(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._texts: dict[str, str] = {}
+        self._id = ""
+        self._faults: list[Fault] = []
+        self._value: Json = None
+        self.job = Job(self, lambda error: self._show_verdict([(error, None, None)]))
+        self.code = CodeView("Value", editable=True, boxed=True)
+        self.code.setPlaceholderText("Paste a JSON value here, or generate a sample.")
+        self.verdict = parts.Pill()
+        self.problems = QListWidget(accessibleName="Problems", wordWrap=True, maximumHeight=96)
+        self.examples = QListWidget(accessibleName="Input examples", maximumWidth=200)
+        for each in (self.problems, self.examples):
+            each.setProperty("look", "boxed")
+            each.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.generate = button("Generate a sample", lambda: self.job.start(self._generate()))
+        self.keep = button("Keep as example", self._keep, hint="Anthropic shows input examples to the model.")
+        self._remove = button("Remove", self._delete)
+        self._side = parts.panel(column(label("Input examples", "muted"), self.examples, row(self._remove, STRETCH)))
+        main = column(row(self.generate, self.keep, STRETCH, self.verdict), self.code, self.problems)
+        self.setLayout(row(main, self._side, margins=(16, 4, 16, 12), spacing=12))
+        self.code.textChanged.connect(self._recheck)
+        self.problems.currentRowChanged.connect(lambda n: n >= 0 and self.code.mark(self._faults[n][1], tone="bad"))
+        self.problems.itemActivated.connect(lambda: self._go_to_field())
+        self.examples.itemClicked.connect(
+            lambda item: self.code.show_text(for_reading(self._examples[self.examples.row(item)]))
+        )
+        workspace.changed.connect(self._follow)
+        workspace.replaced.connect(self._texts.clear)
+
+    @property
+    def _examples(self) -> tuple[Json, ...]:
+        return self._workspace.definition.examples if self._workspace.definition else ()
+
+    def showEvent(self, event: object) -> None:
+        self._follow()
+
+    def _follow(self) -> None:
+        definition = self._workspace.definition
+        if definition is None or not self.isVisible():
+            return
+        if definition.id != self._id:
+            self._id = definition.id
+            self.code.show_text(self._texts.get(definition.id, ""))
+        self.examples.clear()
+        self.examples.addItems([brief(example) for example in definition.examples])
+        self._side.setVisible(bool(definition.examples))
+        self.keep.setVisible(definition.kind == "tool")
+        self._recheck()
+
+    def _recheck(self) -> None:
+        self._texts[self._id] = text_of(self.code)
+        self.keep.setEnabled(False)
+        self.job.start(self._check())
+
+    async def _check(self) -> None:
+        text, contract = text_of(self.code), self._workspace.contract
+        if not text.strip() or contract is None:
+            self._show_verdict(None)
+            return
+        await asyncio.sleep(0.1)
+        self._value, faults = await in_worker(_judged, contract, text)
+        self._show_verdict(faults)
+
+    def _show_verdict(self, faults: list[Fault] | None) -> None:
+        self._faults = faults or []
+        self.verdict.setVisible(faults is not None)
+        self.verdict.set(*((f"✕ {count(len(faults), 'problem')}", "bad") if faults else ("✓ Valid", "good")))
+        self.keep.setEnabled(faults == [])
+        self.problems.clear()
+        self.problems.setVisible(bool(faults))
+        for message, _, pointer in self._faults[:MOST_SHOWN]:
+            QListWidgetItem(message, self.problems).setToolTip(
+                "Double-click to go to its field" * (pointer is not None)
+            )
+        self.code.mark(faults[0][1] if faults else None, tone="bad", scroll=False)
+
+    async def _generate(self) -> None:
+        from schemawright.app.schema.samples import sample
+
+        if contract := self._workspace.contract:
+            self.code.show_text(await in_worker(lambda: for_reading(sample(contract, random.Random()))))
+
+    def _go_to_field(self) -> None:
+        pointer, place = self._faults[self.problems.currentRow()][2], self._workspace.place
+        if pointer is not None and place:
+            self._workspace.reveal(place, pointer)
+
+    def _keep(self) -> None:
+        self._workspace.edit_definition("Add example", examples=(*self._examples, self._value))
+
+    def _delete(self) -> None:
+        if (number := self.examples.currentRow()) >= 0:
+            self._workspace.edit_definition(
+                "Remove example", examples=self._examples[:number] + self._examples[number + 1 :]
+            )
+
+
+def _judged(contract: Contract, text: str) -> tuple[Json, list[Fault]]:
+    try:
+        parsed = parse(text)
+    except SchemawrightError as error:
+        return None, [(str(error).capitalize(), getattr(error, "line", None), None)]
+    problems = contract.validator.problems(parsed.value)
+    return parsed.value, [(str(problem), parsed.line(problem.path), problem.pointer) for problem in problems]

@@ -1,0 +1,1 @@
+"""Dialogs. None spins a nested event loop, which would hang a running stream."""

@@ -1,0 +1,160 @@
+"""Two tables: the project's definitions against every target, and what each target does with each feature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QTableView, QWidget
+
+from schemawright.app.adapt.review import State, review
+from schemawright.app.lint.matrix import matrix, verdict
+from schemawright.app.project.bundle import contract_of
+from schemawright.app.project.edits import Place
+from schemawright.app.project.model import Definition, Project
+from schemawright.providers.connections import capability_facts
+from schemawright.providers.targets import Target, get_target, target_ids
+from schemawright.widgets.dialogs.questions import Dialog
+from schemawright.widgets.parts import MARKS, STRETCH, Tabs, button, label, row, text_edit
+from schemawright.widgets.reviewer import in_worker
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.theme import Tone, colour
+from schemawright.widgets.workspace import Workspace
+
+_EFFECTS: dict[str, tuple[str, Tone]] = {"rejected": ("✕", "bad"), "accepted": ("✓", "good")}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    tone: Tone | None = None
+    detail: str = ""
+    place: tuple[Place, str | None] | None = None
+
+
+class CompatibilityDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, tab: int = 0) -> None:
+        super().__init__(parent, "Compatibility", 1080, 620)
+        self._workspace = workspace
+        self.cells: list[list[Cell]] = []
+        self.tabs = Tabs("Your definitions", "Capability matrix", "Models")
+        self.every = QCheckBox("All targets", checked=len(workspace.project.definitions) < 60)
+        self.model = QStandardItemModel(self)
+        self.table = QTableView(accessibleName="Compatibility")
+        self.table.setModel(self.model)
+        self.table.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
+        self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.table.setTabKeyNavigation(False)
+        self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.table.verticalHeader().setMaximumWidth(300)
+        self.table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.detail = text_edit("Details", "Select a cell to see why.", lines=5)
+        self.detail.setReadOnly(True)
+        self.job = Job(self, self.detail.setPlainText)
+        self.go = button("Go to field", self._go)
+        caution = label("No fact here was checked against a live provider.", "muted")
+        self.fill(
+            row(self.tabs, STRETCH, self.every), self.table, self.detail, self.footer(self.go, caution, close="Close")
+        )
+        self.table.selectionModel().currentChanged.connect(self._selected)
+        self.table.doubleClicked.connect(self._go)
+        self.tabs.choose(tab)
+        self.tabs.chosen.connect(self._reload)
+        self.every.toggled.connect(self._reload)
+        self._reload()
+
+    def _reload(self) -> None:
+        self.job.start(self._fill())
+
+    async def _fill(self) -> None:
+        self.model.clear()
+        self.cells = []
+        self._selected(QModelIndex())
+        self.every.setVisible(self.tabs.current < 2)
+        targets, project = self._workspace.targets()[0], self._workspace.project
+        if self.every.isChecked() or not targets:
+            targets += await in_worker(
+                lambda: [get_target(t) for t in target_ids() if t not in {own.id for own in targets}]
+            )
+        makers: list[Callable[[], list[tuple[str, list[Cell]]]]] = (
+            [lambda: _features(targets)] if self.tabs.current == 1 else [_models]
+        )
+        if self.tabs.current == 0:
+            sent = project.tools + project.outputs
+            makers = [
+                lambda n=n: [_standing(project, d, targets) for d in sent[n : n + 4]] for n in range(0, len(sent), 4)
+            ]  # type: ignore[misc]
+        self.model.setHorizontalHeaderLabels(
+            ["Capabilities"] if self.tabs.current == 2 else [target.title for target in targets]
+        )
+        self.table.horizontalHeader().setDefaultSectionSize({0: 124, 1: 170, 2: 640}[self.tabs.current])
+        for make in makers:
+            for name, cells in await in_worker(make):
+                self.cells.append(cells)
+                self.model.appendRow([_item(cell) for cell in cells])
+                self.model.setHeaderData(len(self.cells) - 1, Qt.Orientation.Vertical, name)
+
+    def _cell(self, index: QModelIndex) -> Cell:
+        return self.cells[index.row()][index.column()] if index.isValid() else Cell()
+
+    def _selected(self, index: QModelIndex) -> None:
+        self.detail.setPlainText(self._cell(index).detail)
+        self.go.setEnabled(self._cell(index).place is not None)
+
+    def _go(self) -> None:
+        if place := self._cell(self.table.currentIndex()).place:
+            self.accept()
+            self._workspace.reveal(*place)
+
+
+def _item(cell: Cell) -> QStandardItem:
+    item = QStandardItem(cell.text)
+    if cell.tone:
+        item.setForeground(colour(cell.tone))
+    if cell.tone in ("warn", "bad"):
+        item.setBackground(colour(f"{cell.tone}_tint"))
+    return item
+
+
+def _standing(project: Project, definition: Definition, targets: list[Target]) -> tuple[str, list[Cell]]:
+    cells = []
+    for target in targets:
+        found = review(contract_of(project, definition), target)
+        findings = [finding for finding in found.findings if finding.severity != "hint"]
+        lines = [found.obstacle] * (found.state is State.BLOCKED) + [finding.summary for finding in findings[:30]]
+        lines += [str(change) for change in found.adapted.changes[:30]] if found.adapted else []
+        glyph, tone = MARKS[found.state]
+        pointer = next((pointer for finding in findings for pointer in finding.fields), None)
+        cells.append(
+            Cell(
+                f"{glyph} {found.state.words}", tone, "\n".join(lines) or target.caveat, (Place(definition.id), pointer)
+            )
+        )
+    return definition.name, cells
+
+
+def _features(targets: list[Target]) -> list[tuple[str, list[Cell]]]:
+    rows = []
+    for feature in matrix(targets):
+        cells = []
+        for target, fact in zip(targets, feature.cells, strict=True):
+            about = " ".join(feature.rule.explanation.split())
+            if fact is None:
+                cells.append(Cell(detail=f"{about}\nNothing is known against it. {target.caveat}"))
+            else:
+                glyph, tone = _EFFECTS.get(fact.effect, ("!", "warn"))
+                source = f"{fact.source.where} ({fact.source.grade}, {fact.source.date})"
+                cells.append(
+                    Cell(f"{glyph} {verdict(fact)}", tone, "\n".join(filter(None, [about, fact.note, source])))
+                )
+        rows.append((feature.label, cells))
+    return rows
+
+
+def _models() -> list[tuple[str, list[Cell]]]:
+    rows = []
+    for fact in capability_facts():
+        says = "; ".join(f"{name.replace('_', ' ')}: {str(value).lower()}" for name, value in fact.says.items())
+        detail = f"{', '.join(fact.models)}\n{fact.source.where} ({fact.source.grade}, {fact.source.date})"
+        rows += [(pattern, [Cell(says, None, detail)]) for pattern in fact.models]
+    return rows

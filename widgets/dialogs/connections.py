@@ -1,0 +1,217 @@
+"""Connections: where models are, their keys, and which one to use."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QListWidget, QStackedWidget, QWidget
+
+from schemawright.app.schema.values import count, free_name
+from schemawright.providers import keys, local
+from schemawright.providers.connections import LOCAL, Connection, built_in_connections
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.targets import get_target, target_ids
+from schemawright.widgets.dialogs.questions import Dialog, ask_path
+from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.parts import STRETCH, button, column, label, line_edit, panel, row, set_look, show_text
+from schemawright.widgets.tasks import Job
+
+_WIRES = {"anthropic": "Anthropic Messages", "openai-responses": "OpenAI Responses", "openai-chat": "Chat Completions"}
+
+
+class ConnectionsDialog(Dialog):
+    """Nothing is stored until Save."""
+
+    def __init__(self, parent: QWidget, access: ModelAccess) -> None:
+        super().__init__(parent, "Connections", 760, 440)
+        self._access = access
+        self._connections = list(access.settings.all_connections.values())
+        self._typed: dict[int, str] = {}  # keys, by the connection's row
+        self._removed: set[int] = set()
+        self._gguf = access.settings.gguf
+        self.job, self._looking = Job(self, self._failed), Job(self)
+        self.list = QListWidget(accessibleName="Connections", maximumWidth=180)
+        self.list.setProperty("look", "boxed")
+        self.list.addItems(["Built-in model", *(connection.name for connection in self._connections)])
+        self.name, self.url = line_edit("Name"), line_edit("Base URL", "http://localhost:11434/v1")
+        self.key = line_edit("API key")
+        self.key.setEchoMode(QLineEdit.EchoMode.Password)
+        self.wire, self.target = QComboBox(accessibleName="Protocol"), QComboBox(accessibleName="Schema rules")
+        self.model = QComboBox(accessibleName="Model", editable=True)
+        for wire, title in _WIRES.items():
+            self.wire.addItem(title, wire)
+        for target_id in target_ids():
+            self.target.addItem(target_id, target_id)
+        self._key_state, self.state = label(look="muted", wrap=True), label(look="muted", wrap=True, selectable=True)
+        self.test = button("Test and list models", lambda: self.job.start(self._test()))
+        self._forget = button("Forget key", lambda: self._looking.start(self._forget_key()))
+        self._remove = button("Remove", self._remove_current)
+        form = QFormLayout()
+        for title, field in (
+            ("Name", row(self.name)), ("Protocol", row(self.wire)), ("Base URL", row(self.url)),
+            ("API key", row(self.key, self._forget)), ("", row(self._key_state)), ("Schema rules", row(self.target)),
+            ("Model", row(self.model, self.test)),
+        ):  # fmt: skip
+            form.addRow(label(title, "muted"), field)
+            field.setStretch(0, 1)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._local_page())
+        self._pages.addWidget(panel(column(form, STRETCH)))
+        self.save = button("Save and use", lambda: self.job.start(self._save()))
+        left = column(self.list, row(button("Add", self.add), self._remove, STRETCH))
+        self.fill(body := row(left, column(self._pages, self.state), spacing=16), self.footer(self.save))
+        body.setStretch(1, 1)
+        for editor in (self.name, self.url):
+            editor.textEdited.connect(self._edited)
+        for box in (self.wire, self.target):
+            box.activated.connect(self._edited)
+        self.key.textEdited.connect(lambda text: self._typed.__setitem__(self._row, text.strip()))
+        self.list.currentRowChanged.connect(self._show)
+        names = [connection.name for connection in self._connections]
+        in_use = access.spec.partition(":")[0]
+        self.list.setCurrentRow(names.index(in_use) + 1 if in_use in names else 0)
+
+    def _local_page(self) -> QWidget:
+        self._file = label(wrap=True, selectable=True)
+        about = (
+            f"{local.NAME} runs on this computer and needs no key. It is a small model, so it makes mistakes that a "
+            "larger one would not. You can run a GGUF file of your own in its place."
+        )
+        self._built_in = button("Use the built-in model", lambda: self._set_file(None))
+        choose = button("Choose a GGUF file…", lambda: self.job.start(self._choose_file()))
+        self._set_file(self._gguf)
+        return panel(
+            column(label(about, wrap=True), self._file, row(choose, self._built_in, STRETCH), STRETCH, spacing=12)
+        )
+
+    def _set_file(self, path: str | None) -> None:
+        self._gguf = path
+        state = "It is downloaded." if local.is_installed() else "It will be downloaded when you first use it."
+        self._file.setText(f"In use: {path}" if path else f"In use: {local.NAME}. {state}")
+        self._built_in.setVisible(bool(path))
+
+    async def _choose_file(self) -> None:
+        if path := await ask_path(self, "Choose a model", Path.home(), "GGUF models (*.gguf);;All files (*)"):
+            self._set_file(str(path))
+
+    @property
+    def _row(self) -> int:
+        return self.list.currentRow() - 1
+
+    def _show(self) -> None:
+        self.job.cancel()
+        self.state.clear()
+        self._pages.setCurrentIndex(int(self._row >= 0))
+        own = self._row >= 0 and self._connections[self._row].name not in built_in_connections()
+        self._remove.setEnabled(own)
+        if self._row < 0:
+            return
+        connection = self._connections[self._row]
+        for editor, text in (
+            (self.name, connection.name),
+            (self.url, connection.base_url),
+            (self.key, self._typed.get(self._row, "")),
+        ):
+            show_text(editor, text)
+        self.wire.setCurrentIndex(self.wire.findData(connection.wire))
+        self.target.setCurrentIndex(self.target.findData(connection.target))
+        for fixed in (self.name, self.wire):
+            fixed.setEnabled(own)
+        self.model.clear()
+        self.model.addItems(connection.models)
+        name, _, model = self._access.spec.partition(":")
+        if name == connection.name:
+            self.model.setCurrentText(model)
+        self._looking.start(self._describe_key())
+
+    def _edited(self) -> None:
+        old = self._connections[self._row]
+        changes = {
+            "name": self.name.text().strip(),
+            "base_url": self.url.text().strip(),
+            "wire": self.wire.currentData(),
+        }
+        self._connections[self._row] = replace(old, **changes, target=self.target.currentData() or old.target)
+        self.list.currentItem().setText(changes["name"])
+        self._looking.start(self._describe_key())
+
+    async def _describe_key(self) -> None:
+        connection = self._connections[self._row]
+        _, origin = await asyncio.to_thread(keys.find_key, connection)
+        self.key.setPlaceholderText(
+            "•" * 12 if origin else "Paste a key" if keys.reads_environment(connection) else "If the server needs one"
+        )
+        otherwise = f" Or set {connection.key_env}." if keys.reads_environment(connection) else ""
+        kept = "A key is kept in the system keyring, or until you quit if there is none. It goes only to this address."
+        self._key_state.setText(f"The key comes from {origin}." if origin else kept + otherwise)
+        self._forget.setVisible(bool(origin) and origin != connection.key_env)
+
+    async def _forget_key(self) -> None:
+        await asyncio.to_thread(keys.forget_key, self._connections[self._row])
+        await self._describe_key()
+
+    def add(self) -> None:
+        name = free_name("my-server", {connection.name for connection in self._connections})
+        self._connections.append(Connection(name, "openai-chat", "", "openai-strict"))
+        self.list.addItem(name)
+        self.list.setCurrentRow(self.list.count() - 1)
+        self.name.setFocus()
+        self.name.selectAll()
+
+    def _remove_current(self) -> None:
+        self._removed.add(self._row)
+        self.list.currentItem().setHidden(True)
+        self.list.setCurrentRow(0)
+
+    async def _test(self) -> None:
+        connection, models = self._connections[self._row], self._access.models
+        self._say("Asking for the list of models…", "muted")
+        adapter = await models.adapter(connection, self._typed.get(self._row) or await models.key_for(connection))
+        listed, chosen = await adapter.list_models(), self.model.currentText()
+        self.model.clear()
+        self.model.addItems(listed)
+        if chosen in listed:
+            self.model.setCurrentText(chosen)
+        self._say(f"✓ Connected. The server lists {count(len(listed), 'model')}.", "good")
+
+    async def _save(self) -> None:
+        kept = {row: connection for row, connection in enumerate(self._connections) if row not in self._removed}
+        names = [connection.name for connection in kept.values()]
+        for connection in kept.values():
+            if (
+                not connection.name
+                or ":" in connection.name
+                or connection.name == LOCAL
+                or names.count(connection.name) > 1
+            ):
+                raise SchemawrightError(
+                    f"A connection needs a name of its own, without a colon: {connection.name!r} will not do."
+                )
+            if not connection.base_url.startswith(("http://", "https://")):
+                raise SchemawrightError(f"The base URL of {connection.name} must start with http:// or https://.")
+            get_target(connection.target)
+        spec, model = LOCAL, self.model.currentText().strip()
+        if self._row >= 0:
+            if not model:
+                raise SchemawrightError("Type a model's id, or test the connection to choose one from its list.")
+            used = kept[self._row]
+            kept[self._row] = replace(used, models=tuple(dict.fromkeys([*used.models, model])))
+            spec = f"{used.name}:{model}"
+        for number, connection in enumerate(self._connections):
+            if number in self._removed:
+                await asyncio.to_thread(keys.forget_key, connection)
+            elif self._typed.get(number):
+                await asyncio.to_thread(keys.store_key, connection, self._typed[number])
+        changed = tuple(
+            connection for connection in kept.values() if connection != built_in_connections().get(connection.name)
+        )
+        self._access.store(connections=changed, gguf=self._gguf)
+        self._access.choose(spec)
+        self.accept()
+
+    def _say(self, text: str, look: str) -> None:
+        self.state.setText(text)
+        set_look(self.state, look)
+
+    def _failed(self, error: str) -> None:
+        self._say(f"✕ {error}", "bad")

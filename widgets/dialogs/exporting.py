@@ -1,0 +1,150 @@
+"""Export, with a live preview."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QComboBox, QListWidget, QWidget
+
+from schemawright.app.adapt.request import BudgetError
+from schemawright.app.formats.export_json import Selection, only
+from schemawright.app.formats.exporting import FORMATS, Export, export
+from schemawright.app.project.files import to_bytes, write_file
+from schemawright.app.project.model import KIND_WORDS, Definition
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.targets import BASE, get_target, target_ids
+from schemawright.widgets.code_view import CodeView
+from schemawright.widgets.dialogs.questions import Dialog, ask_path
+from schemawright.widgets.parts import STRETCH, button, column, heading, label, panel, row, text_edit
+from schemawright.widgets.reviewer import in_worker
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.workspace import Workspace
+
+_LONGEST_PREVIEW = 200_000
+
+
+class ExportDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, source: Path | None, chosen: list[Definition]) -> None:
+        super().__init__(parent, "Export", 1000, 640)
+        self._workspace, self._source = workspace, source
+        self._listed = workspace.project.tools + workspace.project.outputs + workspace.project.of_kind("type")
+        self._fit = False
+        self.result_shown: Export | None = None
+        self.job, self._saving = Job(self), Job(self, self._warn)
+        self.form, self.target = (
+            QComboBox(accessibleName="Format"),
+            QComboBox(accessibleName="Target", maxVisibleItems=24),
+        )
+        for name, entry in FORMATS.items():
+            self.form.addItem(entry.title, name)
+        own = workspace.targets()[0]
+        for target in own:
+            self.target.addItem(
+                target.title + "".join(f" · {choice}" for choice in target.spec.split("@")[1:]), target.spec
+            )
+        self.target.insertSeparator(len(own))
+        for target_id in (name for name in target_ids() if name not in {target.spec for target in own}):
+            self.target.addItem(target_id, target_id)
+        self.target.setCurrentIndex(0 if own else 1)
+        self.list = QListWidget(accessibleName="Definitions", uniformItemSizes=True)
+        self.list.setProperty("look", "boxed")
+        self.list.addItems([d.name + f"  ({KIND_WORDS[d.kind]})" * (d.kind != "tool") for d in self._listed])
+        self._tick(chosen)
+        self.preview = CodeView("Preview", boxed=True)
+        self.notes = text_edit("Changes", "No changes: it goes out just as you wrote it.", lines=4)
+        self.notes.setReadOnly(True)
+        self.warning = label(wrap=True, selectable=True)
+        self.fit = button("Accept the proposal", self._accept_proposal)
+        self._banner = panel(line := row(self.warning, self.fit, margins=8), "banner")
+        line.setStretch(0, 1)
+        self.copy, self.save = button("Copy", self._copy), button("Save…", lambda: self._saving.start(self._save()))
+        current = list(filter(None, [workspace.definition]))
+        picks = row(
+            heading("Definitions"), STRETCH, button("All tools", lambda: self._tick(workspace.project.tools), "link")
+        )
+        picks.addWidget(button("Current", lambda: self._tick(current), "link"))
+        left = panel(column(heading("Format"), self.form, heading("Target"), self.target, picks, self.list, spacing=6))
+        left.setFixedWidth(270)
+        self.fill(
+            row(left, column(self.preview, self._banner, self.notes), spacing=14),
+            self.footer(self.copy, self.save, close="Close"),
+        )
+        for signal in (self.form.currentIndexChanged, self.target.currentIndexChanged, self.list.itemChanged):
+            signal.connect(lambda: self._refresh(fit=False))
+        self._refresh(fit=False)
+
+    def _tick(self, chosen: list[Definition]) -> None:
+        ids = {definition.id for definition in chosen}
+        self.list.blockSignals(True)
+        for number, definition in enumerate(self._listed):
+            self.list.item(number).setCheckState(
+                Qt.CheckState.Checked if definition.id in ids else Qt.CheckState.Unchecked
+            )
+        self.list.blockSignals(False)
+        if self.isVisible():
+            self._refresh(fit=False)
+
+    def _accept_proposal(self) -> None:
+        self._refresh(fit=True)
+
+    def _refresh(self, *, fit: bool) -> None:
+        self._fit, self.result_shown = fit, None
+        for each in (self.copy, self.save):
+            each.setEnabled(False)
+        self.target.setEnabled(FORMATS[self.form.currentData()].needs_target)
+        self.job.start(self._show())
+
+    def _selection(self) -> Selection:
+        project = self._workspace.project
+        chosen = [d for n, d in enumerate(self._listed) if self.list.item(n).checkState() == Qt.CheckState.Checked]
+        if not FORMATS[self.form.currentData()].needs_target:
+            return Selection(project, chosen, None, get_target(BASE))
+        answers = [definition for definition in chosen if definition.kind != "tool"]
+        output = only(answers, "An output format") if answers else None
+        return Selection(
+            project, [d for d in chosen if d.kind == "tool"], output, get_target(self.target.currentData()), self._fit
+        )
+
+    async def _show(self) -> None:
+        self.fit.hide()
+        try:
+            self.result_shown = result = await in_worker(export, self._selection(), self.form.currentData())
+        except SchemawrightError as error:
+            self.preview.show_text("")
+            self.notes.hide()
+            self.fit.setVisible(isinstance(error, BudgetError) and bool(error.proposal))
+            self._warn(str(error))
+            return
+        long = len(result.text) > _LONGEST_PREVIEW
+        self.preview.show_text(
+            result.text[:_LONGEST_PREVIEW] + "\n… The preview ends here. Copy and Save give the whole." * long
+        )
+        self.notes.setPlainText("\n".join(result.notes[:2000]))
+        self.notes.setVisible(bool(result.notes) or self.target.isEnabled())
+        self._warn(result.decoding)
+        for each in (self.copy, self.save):
+            each.setEnabled(True)
+
+    def _warn(self, text: str) -> None:
+        self.warning.setText(text if len(text) < 900 else text[:900] + "…")
+        self._banner.setVisible(bool(text))
+
+    def _copy(self) -> None:
+        if self.result_shown:
+            QGuiApplication.clipboard().setText(self.result_shown.text)
+            self._workspace.informed.emit("Copied the export to the clipboard.")
+            self.accept()
+
+    async def _save(self) -> None:
+        result, suffix = self.result_shown, FORMATS[self.form.currentData()].suffix
+        start = (self._source.parent if self._source else Path.home()) / f"tools{suffix}"
+        if result and (
+            path := await ask_path(
+                self, "Save the export", start, f"(*{suffix});;All files (*)", save=True, suffix=suffix
+            )
+        ):
+            if self._source and path.resolve() == self._source.resolve():
+                raise SchemawrightError("That is the project's own file. Choose another name.")
+            write_file(path, to_bytes(result.text))
+            self._workspace.informed.emit(f"Exported to {path}.")
+            self.accept()

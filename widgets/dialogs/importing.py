@@ -1,0 +1,220 @@
+"""Import, with a preview of what was found and a choice of what to take."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
+
+from schemawright.app.formats.found import Found
+from schemawright.app.formats.importing import (
+    Clash,
+    clashes,
+    find_interpreter,
+    import_content,
+    import_mcp,
+    import_python,
+    merged,
+)
+from schemawright.app.project.edits import Place
+from schemawright.app.project.files import read_file
+from schemawright.app.project.model import KIND_WORDS
+from schemawright.app.schema.values import count
+from schemawright.widgets import parts
+from schemawright.widgets.code_view import CodeView, for_reading
+from schemawright.widgets.dialogs.questions import Dialog, ask_path
+from schemawright.widgets.parts import STRETCH, Tabs, button, column, label, line_edit, panel, row, set_look, text_of
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.workspace import Workspace
+
+FILE, TEXT, SERVER = range(3)
+_CLASHES: tuple[Clash, ...] = ("keep both", "replace", "skip")
+_KINDS = "Definitions (*.json *.jsonl *.jsonc *.yaml *.yml *.py *.md *.txt);;All files (*)"
+_WHAT = "A JSON Schema, tools in any provider's shape, OpenAPI, sample JSON or Python."
+
+
+class ImportDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, tab: int = FILE) -> None:
+        super().__init__(parent, "Import", 960, 620)
+        self._workspace = workspace
+        self.found = Found("", [])
+        self._clashing: set[int] = set()
+        self._path: Path | None = None
+        self.job, self._asking = Job(self, self._failed), Job(self)
+        self.tabs = Tabs("File", "Pasted text", "MCP server")
+        self.as_sample = QCheckBox("This is sample data: infer its schema")
+        self._sources = QStackedWidget(maximumHeight=104)
+        for page in (self._file_page(), self._text_page(), self._server_page()):
+            self._sources.addWidget(page)
+        self.state = label(_WHAT, "muted", wrap=True, selectable=True)
+        self.list = QTreeWidget(accessibleName="Found", rootIsDecorated=False, uniformRowHeights=True)
+        self.list.setProperty("look", "boxed")
+        self.list.setHeaderLabels(["Name", "Kind", "Name clash"])
+        self.list.header().setStretchLastSection(False)
+        self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.preview = CodeView("Preview", boxed=True)
+        self.on_clash = QComboBox(accessibleName="Where a name is taken")
+        self.on_clash.addItems(["Keep both", "Replace mine", "Keep mine"])
+        self._clash_row = panel(row(label("Where a name is taken:", "muted"), self.on_clash, STRETCH))
+        self._clash_row.setToolTip("Applies to the selected rows that clash, or to all of them if none is selected.")
+        self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.take = button("Import", self._take)
+        ticks = [button("All", lambda: self._tick(True), "link"), button("None", lambda: self._tick(False), "link")]
+        body = row(column(self.list, self._clash_row), self.preview, spacing=12)
+        self.fill(
+            row(self.tabs, STRETCH, self.as_sample), self._sources, self.state, body, self.footer(self.take, *ticks)
+        ).setStretch(3, 1)
+        self.tabs.chosen.connect(self._sources.setCurrentIndex)
+        self.tabs.chosen.connect(lambda tab: self.as_sample.setVisible(tab != SERVER))
+        self.tabs.choose(tab)
+        self.as_sample.toggled.connect(
+            lambda: self.read_file(self._path) if self.tabs.current == FILE and self._path else self._read_text()
+        )
+        self.list.currentItemChanged.connect(self._show_entry)
+        self.list.itemChanged.connect(self._count)
+        self.on_clash.activated.connect(self._settle)
+        self._show(self.found, _WHAT)
+
+    def _file_page(self) -> QWidget:
+        self._file_name = label("Or drop a file on the window.", "muted", wrap=True)
+        self.interpreter = line_edit("Python interpreter")
+        self.run_it = button("Run the file and read it", self._read_python)
+        caution = label("Reading Python runs the file's code, with:", "warn")
+        self._python = panel(row(caution, self.interpreter, self.run_it))
+        self._python.hide()
+        first = row(button("Choose a file…", self.choose_file), self._file_name)
+        first.setStretch(1, 1)
+        return panel(column(first, self._python, STRETCH))
+
+    def _text_page(self) -> QWidget:
+        self.text = CodeView("Text", editable=True, boxed=True)
+        self.text.setPlaceholderText("Paste here")
+        self.text.textChanged.connect(self._read_text)
+        return self.text
+
+    def _server_page(self) -> QWidget:
+        self.server = line_edit(
+            "Server", "https://example.com/mcp, or a command such as: npx -y some-mcp-server", mono=True
+        )
+        self.token = line_edit("Bearer token", "Bearer token, if it needs one. It is not kept.")
+        self.token.setEchoMode(self.token.EchoMode.Password)
+        self.connect_button = button("Connect", self._read_server)
+        self.server.returnPressed.connect(self._read_server)
+        return panel(
+            column(
+                row(self.server, self.connect_button),
+                self.token,
+                label("A command is run on this computer.", "muted"),
+                STRETCH,
+            )
+        )
+
+    def choose_file(self) -> None:
+        async def choosing() -> None:
+            if path := await ask_path(self, "Import a file", Path.cwd(), _KINDS):
+                self.read_file(path)
+
+        self._asking.start(choosing())
+
+    def read_file(self, path: Path) -> None:
+        self._path, sample = path, self.as_sample.isChecked()
+        self._file_name.setText(str(path))
+        self._python.setVisible(path.suffix == ".py")
+        if path.suffix == ".py":
+            self.job.cancel()
+            self.interpreter.setText(find_interpreter(path))
+            self._show(Found("", []), "Nothing has been run yet.")
+        else:
+            self._read(lambda: asyncio.to_thread(lambda: import_content(read_file(path), path, as_sample=sample)))
+
+    def _read_python(self) -> None:
+        if path := self._path:
+            self._read(lambda: import_python(path, self.interpreter.text().strip() or None))
+
+    def _read_text(self) -> None:
+        text, sample = text_of(self.text), self.as_sample.isChecked()
+        if text.strip():
+            self._read(lambda: asyncio.to_thread(import_content, text, as_sample=sample), pause=0.15)
+
+    def _read_server(self) -> None:
+        token = self.token.text().strip()
+        if server := self.server.text().strip():
+            self._read(lambda: import_mcp(server, {"Authorization": f"Bearer {token}"} if token else None))
+
+    def _read(self, reading: Callable[[], Awaitable[Found]], pause: float = 0) -> None:
+        async def read() -> None:
+            await asyncio.sleep(pause)
+            found = await reading()
+            notices = found.notices[:4] + [f"… and {len(found.notices) - 4} more notices."] * (len(found.notices) > 4)
+            self._show(found, "\n".join([f"Found {found.what}: {count(len(found.entries), 'definition')}.", *notices]))
+            self.state.setToolTip(parts.tip("\n".join(found.notices)))
+
+        self._show(Found("", []), "Reading…")
+        self.job.start(read())
+
+    def _failed(self, error: str) -> None:
+        self._show(Found("", []), f"✕ {error[:1].upper()}{error[1:1200]}")
+        set_look(self.state, "bad")
+
+    def _show(self, found: Found, state: str) -> None:
+        self.found, self._clashing = found, clashes(self._workspace.project, found)
+        self.state.setText(state)
+        set_look(self.state, "muted")
+        self.list.clear()
+        self.preview.show_text("")
+        items = [QTreeWidgetItem([entry.definition.name, KIND_WORDS[entry.definition.kind]]) for entry in found.entries]
+        for item in items:
+            item.setCheckState(0, Qt.CheckState.Checked)
+        self.list.addTopLevelItems(items)
+        self.list.setColumnHidden(2, not self._clashing)
+        self._clash_row.setVisible(bool(self._clashing))
+        self._settle()
+        if items:
+            self._show_entry(items[0])
+
+    def _items(self) -> list[QTreeWidgetItem]:
+        return [item for number in range(self.list.topLevelItemCount()) if (item := self.list.topLevelItem(number))]
+
+    def _settle(self) -> None:
+        clashing = [item for number, item in enumerate(self._items()) if number in self._clashing]
+        self.list.blockSignals(True)
+        for item in [item for item in clashing if item.isSelected()] or clashing:
+            item.setText(2, self.on_clash.currentText())
+        self.list.blockSignals(False)
+        self._count()
+
+    def _tick(self, on: bool) -> None:
+        self.list.blockSignals(True)
+        for item in self._items():
+            item.setCheckState(0, Qt.CheckState.Checked if on else Qt.CheckState.Unchecked)
+        self.list.blockSignals(False)
+        self._count()
+
+    def _chosen(self) -> dict[int, Clash]:
+        ticked = (
+            (number, item) for number, item in enumerate(self._items()) if item.checkState(0) == Qt.CheckState.Checked
+        )
+        return {number: _CLASHES[max(self.on_clash.findText(item.text(2)), 0)] for number, item in ticked}
+
+    def _count(self) -> None:
+        taken = sum(clash != "skip" for clash in self._chosen().values())
+        self.take.setText(f"Import {taken}" if taken else "Import")
+        self.take.setEnabled(bool(taken))
+
+    def _show_entry(self, item: QTreeWidgetItem | None) -> None:
+        if item:
+            definition = self.found.entries[self.list.indexOfTopLevelItem(item)].definition
+            self.preview.show_text(
+                f"{definition.description or ''}\n\n{for_reading(definition.schema)}".strip()[:100_000]
+            )
+
+    def _take(self) -> None:
+        workspace, chosen = self._workspace, self._chosen()
+        before = workspace.project
+        if workspace.edit("Import", lambda project: merged(project, self.found, chosen)):
+            new = [d for d in workspace.project.definitions if before.by_id.get(d.id) is not d]
+            self.accept()
+            workspace.informed.emit(f"Imported {count(len(new), 'definition')}.")
+            if new:
+                workspace.reveal(Place(min(new, key=lambda definition: definition.kind == "type").id))

@@ -1,0 +1,56 @@
+"""The command palette: every action and every definition, by typing part of its name."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from schemawright.widgets.dialogs.questions import Dialog
+from schemawright.widgets.parts import line_edit
+from schemawright.widgets.theme import colour
+
+Command = tuple[str, str, Callable[[], object]]  # its title, its shortcut or kind, and what it does
+
+
+class Palette(Dialog):
+    def __init__(self, parent: QWidget, commands: list[Command]) -> None:
+        super().__init__(parent, "Commands", 560, 400)
+        self._commands = commands
+        self.shown: list[Command] = []
+        self.text = line_edit("Command", "Type a command, or the name of a definition")
+        self.list = QTreeWidget(accessibleName="Matches", headerHidden=True, rootIsDecorated=False, columnCount=2)
+        self.list.setProperty("look", "plain")
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.header().setStretchLastSection(False)
+        self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.list.setColumnWidth(1, 140)
+        self.fill(self.text, self.list)
+        self.text.installEventFilter(self)
+        self.text.textChanged.connect(self._filter)
+        self.text.returnPressed.connect(self._run)
+        self.list.clicked.connect(self._run)
+        self._filter("")
+
+    def _filter(self, text: str) -> None:
+        words = text.casefold().split()
+        matching = [command for command in self._commands if all(word in command[0].casefold() for word in words)]
+        self.shown = sorted(matching, key=lambda command: not command[0].casefold().startswith(text.casefold()))[:80]
+        self.list.clear()
+        for title, aside, _ in self.shown:
+            QTreeWidgetItem(self.list, [title, aside]).setForeground(1, colour("muted"))
+        self.list.setCurrentIndex(self.list.model().index(0, 0))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.KeyPress
+            and event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down)
+        ):
+            return QCoreApplication.sendEvent(self.list, event)
+        return False
+
+    def _run(self) -> None:
+        if (number := self.list.currentIndex().row()) >= 0:
+            QTimer.singleShot(0, self.shown[number][2])  # once the focus is back where it was
+            self.accept()

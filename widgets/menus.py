@@ -1,0 +1,221 @@
+"""Everything that the window can do, and where it stands in the menus."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from schemawright.app.project import outline
+from schemawright.widgets.actions import Action, Entry
+from schemawright.widgets.parts import literal
+from schemawright.widgets.project_file import EXAMPLE
+
+if TYPE_CHECKING:
+    from schemawright.widgets.window import Window
+
+_KEY = QKeySequence.StandardKey
+
+
+def build_menus(window: "Window") -> None:
+    bar, actions, design = window.menuBar(), window.commands, window.design
+    imports, definitions, fields = _imports(window), _definitions(window), _fields(window)
+    for title, entries in {
+        "&File": _file(window, imports),
+        "&Edit": _edit(window) + definitions,
+        "F&ield": fields,
+        "&Lint": _lint(window),
+        "&Run": _run(window),
+        "&View": _view(window),
+    }.items():
+        actions.fill(bar.addMenu(title), entries)
+    actions.fill(window.top.import_menu, imports)
+    actions.fill(design.sidebar.context_menu, definitions)
+    actions.fill(design.form.context_menu, fields)
+
+
+def _imports(window: "Window") -> list[Entry]:
+    return [
+        Action("Import a file…", window.import_file, "Ctrl+I"),
+        Action("Import pasted text…", window.import_text, "Ctrl+Shift+V"),
+        Action("Import from an MCP server…", window.import_server),
+        Action("Draft from a sentence…", window.draft),
+    ]
+
+
+def _file(window: "Window", imports: list[Entry]) -> list[Entry]:
+    file, recent = window.file, QMenu("Open &recent", window)
+
+    def list_recent() -> None:
+        recent.clear()
+        for path in window.access.settings.recent:
+            recent.addAction(literal(path), lambda path=path: window.with_file(lambda: file.open(Path(path))))
+        if recent.isEmpty():
+            recent.addAction("Nothing yet").setEnabled(False)
+
+    recent.aboutToShow.connect(list_recent)
+    return [
+        Action("&New project", lambda: window.with_file(file.new), _KEY.New),
+        Action("&Open…", lambda: window.with_file(file.open), _KEY.Open),
+        recent,
+        Action("Open the example", lambda: window.with_file(lambda: file.open(EXAMPLE))),
+        None,
+        Action("&Save", lambda: window.with_file(file.save), _KEY.Save),
+        Action("Save &as…", lambda: window.with_file(lambda: file.save(elsewhere=True)), "Ctrl+Shift+S"),
+        Action("Rename the project…", window.rename_project),
+        None,
+        *imports,
+        Action("&Export…", window.export, "Ctrl+E", lambda: window.workspace.definition),
+        None,
+        Action("&Quit", window.close, "Ctrl+Q"),
+    ]
+
+
+def _edit(window: "Window") -> list[Entry]:
+    workspace = window.workspace
+
+    def step(move: Callable[[], None]) -> None:
+        workspace.committing.emit()
+        move()
+
+    return [
+        Action("&Undo", lambda: step(workspace.undo.undo), _KEY.Undo, workspace.undo.canUndo),
+        Action(
+            "&Redo", lambda: step(workspace.undo.redo), (_KEY.Redo, "Ctrl+Y", "Ctrl+Shift+Z"), workspace.undo.canRedo
+        ),
+        None,
+        Action("&Find", window.find_definition, _KEY.Find),
+        Action("Command palette…", window.open_palette, ("Ctrl+K", "Ctrl+Shift+P")),
+        None,
+    ]
+
+
+def _definitions(window: "Window") -> list[Entry]:
+    design, workspace, listed = window.design, window.workspace, window.design.sidebar.list
+
+    def chosen() -> object:
+        return window.is_designing and workspace.definition
+
+    def sendable() -> object:
+        return workspace.definition and workspace.definition.kind != "type"
+
+    return [
+        Action("New &tool", lambda: design.new("tool"), "Ctrl+T"),
+        Action("New &output schema", lambda: design.new("output"), "Ctrl+Shift+T"),
+        Action("New shared type", lambda: design.new("type")),
+        None,
+        Action("Rename definition", design.rename, "F2", chosen, listed),
+        Action("Duplicate definition", design.duplicate, "Ctrl+D", chosen, listed),
+        Action("Switch between tool and output schema", design.convert, (), lambda: chosen() and sendable()),
+        Action("Delete definition", design.delete, _KEY.Delete, chosen, listed),
+        Action("Try in playground", window.try_in_playground, "Ctrl+R", sendable),
+    ]
+
+
+def _fields(window: "Window") -> list[Entry]:
+    form, do, workspace = window.design.form, window.design.form.commands, window.workspace
+
+    def shown() -> object:
+        return form.isVisible()
+
+    def chosen() -> object:
+        return shown() and form.slot
+
+    def field() -> object:
+        return shown() and form.slot and form.slot.role == "field"
+
+    def reference() -> object:
+        return (
+            shown()
+            and form.slot
+            and "$ref" in outline.at(workspace.schema, outline.core(workspace.schema, form.slot.pointer))
+        )
+
+    return [
+        Action("&Add field", do.add, "Ctrl+Return", shown),
+        Action("Add field &inside", lambda: do.add(inside=True), "Ctrl+Shift+Return", chosen),
+        Action("&Rename field", do.rename, (), field),
+        Action("Change &type…", do.choose_type, "Ctrl+Space", chosen, form),
+        Action("Toggle required", do.toggle_required, "Space", field, form),
+        Action("Toggle may be null", do.toggle_nullable, "Shift+Space", chosen, form),
+        None,
+        Action("Cu&t", do.cut, _KEY.Cut, chosen, form),
+        Action("&Copy", do.copy, _KEY.Copy, chosen, form),
+        Action("&Paste", do.paste, _KEY.Paste, shown, form),
+        Action("D&uplicate", do.duplicate, "Ctrl+D", field, form),
+        Action("&Delete", do.delete, (_KEY.Delete, "Backspace"), chosen, form),
+        None,
+        Action("Move up", lambda: do.move_by(-1), "Alt+Up", chosen, form),
+        Action("Move down", lambda: do.move_by(1), "Alt+Down", chosen, form),
+        Action("Move into the object above", do.indent, "Alt+Right", field, form),
+        Action("Move out of its object", do.outdent, "Alt+Left", field, form),
+        None,
+        Action("Extract to a shared type…", do.extract, (), lambda: chosen() and not reference()),
+        Action("Inline the shared type", do.inline, (), reference),
+        Action("Go to the shared type", do.go_to_type, "F12", lambda: reference() and do.shared_type()),
+    ]
+
+
+def _lint(window: "Window") -> list[Entry]:
+    findings = window.design.findings
+
+    def finding() -> object:
+        return window.is_designing and findings.current
+
+    return [
+        Action("&Targets…", window.choose_targets),
+        None,
+        Action("&Next finding", findings.next, "F8", lambda: window.is_designing and findings.notes),
+        Action("&Fix…", findings.open_fix, "Ctrl+.", lambda: finding() and findings.current and findings.current.fix),
+        Action("Fix &all…", findings.open_fix_all, "Ctrl+Shift+F", lambda: window.workspace.definition),
+        Action("&Silence this finding here", findings.silence, (), finding),
+        Action("Bring back silenced findings", findings.unsilence, (), lambda: window.workspace.definition),
+        Action("Open the finding's source", findings.open_source, (), finding),
+        None,
+        Action("&Compatibility grid…", lambda: window.show_compatibility(0), "Ctrl+G"),
+        Action("Capability &matrix…", lambda: window.show_compatibility(1)),
+        Action("Request &budget and tokens…", window.show_budget),
+        Action("&Explain an error…", window.explain),
+    ]
+
+
+def _run(window: "Window") -> list[Entry]:
+    def playing() -> bool:
+        return not window.is_designing
+
+    return [
+        Action("&Send", lambda: window.playground.send(), "Ctrl+Return", playing),
+        Action(
+            "S&top", lambda: window.playground.stop(), "Escape", lambda: playing() and window.playground.job.running
+        ),
+        Action("&New conversation", lambda: window.playground.start_afresh(), "Ctrl+L", playing),
+        Action("Previous step", lambda: window.playground.transcript.step(-1), "Ctrl+Up", playing),
+        Action("Next step", lambda: window.playground.transcript.step(1), "Ctrl+Down", playing),
+        None,
+        Action("&Connections…", lambda: window.access.open_connections(window), "Ctrl+,"),
+    ]
+
+
+def _view(window: "Window") -> list[Entry]:
+    def theme(choice: str, title: str) -> Action:
+        return Action(
+            title, lambda: window.choose_theme(choice), checked=lambda: window.access.settings.theme == choice
+        )
+
+    json = window.design.json
+    return [
+        Action("&Design", lambda: window.top.pages.choose(0), "Ctrl+1"),
+        Action("&Playground", lambda: window.top.pages.choose(1), "Ctrl+2"),
+        None,
+        Action(
+            "Switch between source and as sent",
+            lambda: json.tabs.choose(1 - json.tabs.current),
+            "Ctrl+J",
+            json.isVisible,
+        ),
+        None,
+        theme("system", "Follow the system's theme"),
+        theme("light", "Light theme"),
+        theme("dark", "Dark theme"),
+    ]

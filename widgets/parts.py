@@ -1,0 +1,263 @@
+"""Small pieces that every page is built from. Text that passes through here is never read as markup."""
+
+import html
+from collections.abc import Callable, Iterable, Sequence
+
+from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QButtonGroup,
+    QFrame,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QSizePolicy,
+    QSplitter,
+    QWidget,
+)
+
+from schemawright.app.adapt.review import State
+from schemawright.widgets.theme import Tone, colour, font
+
+STRETCH = None
+Item = QWidget | QLayout | int | None
+Margins = int | tuple[int, int, int, int]
+MARKS: dict[State, tuple[str, Tone]] = {
+    State.FINE: ("✓", "good"),
+    State.ADAPTED: ("↻", "warn"),
+    State.BLOCKED: ("✕", "bad"),
+}
+CENTRE_LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
+
+
+def set_look(widget: QWidget, look: str) -> None:
+    if widget.property("look") != look:
+        widget.setProperty("look", look)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def label(
+    text: str = "", look: str = "", *, wrap: bool = False, mono: bool = False, selectable: bool = False
+) -> QLabel:
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setProperty("look", look)
+    made.setWordWrap(wrap)
+    if wrap:
+        made.setMinimumWidth(1)  # or one long word would widen the window
+    if mono:
+        made.setFont(font(mono=True))
+    if selectable:
+        made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return made
+
+
+def heading(text: str) -> QLabel:
+    made = label(text.upper(), "heading")
+    made.setFont(font(0.86))
+    return made
+
+
+def tip(text: str) -> str:
+    """Qt guesses whether a tooltip is markup, so it is always given markup that we escaped."""
+    return f"<qt>{html.escape(text[:1500])}</qt>".replace("\n", "<br>") if text else ""
+
+
+def literal(text: str) -> str:
+    """For a button or a menu, where & would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def button(text: str, clicked: Callable[[], object] | None = None, look: str = "", hint: str = "") -> QPushButton:
+    made = QPushButton(literal(text))
+    made.setProperty("look", look)
+    made.setToolTip(tip(hint))
+    made.setAutoDefault(False)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if look in ("link", "pill", "prompt"):
+        made.setCursor(Qt.CursorShape.PointingHandCursor)
+    if clicked:
+        made.clicked.connect(lambda: clicked())
+    return made
+
+
+def line_edit(name: str, placeholder: str = "", *, mono: bool = False) -> QLineEdit:
+    made = QLineEdit()
+    made.setAccessibleName(name)
+    made.setPlaceholderText(placeholder)
+    made.setMaxLength(2**31 - 1)
+    if mono:
+        made.setFont(font(mono=True))
+    return made
+
+
+def text_edit(name: str, placeholder: str = "", lines: int | None = None) -> QPlainTextEdit:
+    made = QPlainTextEdit()
+    made.setAccessibleName(name)
+    made.setPlaceholderText(placeholder)
+    made.setTabChangesFocus(True)
+    made.document().setDocumentMargin(2)
+    if lines:
+        made.setFixedHeight(made.fontMetrics().lineSpacing() * lines + 17)
+    return made
+
+
+def show_text(editor: QLineEdit | QPlainTextEdit, text: str) -> None:
+    """Without signals, and without moving the cursor of someone who has just typed that text."""
+    blocked = editor.blockSignals(True)
+    if isinstance(editor, QLineEdit) and editor.text() != text:
+        editor.setText(text)
+        editor.setCursorPosition(0)
+    elif isinstance(editor, QPlainTextEdit) and text_of(editor) != text:
+        editor.setPlainText(text)
+    editor.blockSignals(blocked)
+
+
+def text_of(editor: QPlainTextEdit) -> str:
+    """toPlainText would turn no-break spaces into plain ones."""
+    return editor.document().toRawText().replace("\u2029", "\n")
+
+
+class _ProjectUndo(QObject):
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        keys = QKeySequence.StandardKey
+        return (
+            event.type() == QEvent.Type.ShortcutOverride
+            and isinstance(event, QKeyEvent)
+            and (event.matches(keys.Undo) or event.matches(keys.Redo))
+        )
+
+
+def use_project_undo(*editors: QWidget) -> None:
+    """For editors whose every keystroke is already an edit of the project."""
+    for editor in editors:
+        editor.installEventFilter(_ProjectUndo(editor))
+
+
+def _filled(direction: QBoxLayout.Direction, items: Iterable[Item], margins: Margins, spacing: int) -> QBoxLayout:
+    layout = QBoxLayout(direction)
+    layout.setContentsMargins(*((margins,) * 4 if isinstance(margins, int) else margins))
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, int):
+            layout.addSpacing(item)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+def row(*items: Item, margins: Margins = 0, spacing: int = 8) -> QBoxLayout:
+    return _filled(QBoxLayout.Direction.LeftToRight, items, margins, spacing)
+
+
+def column(*items: Item, margins: Margins = 0, spacing: int = 8) -> QBoxLayout:
+    return _filled(QBoxLayout.Direction.TopToBottom, items, margins, spacing)
+
+
+def panel(layout: QLayout, name: str = "") -> QFrame:
+    made = QFrame()
+    made.setObjectName(name)
+    made.setLayout(layout)
+    return made
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            clear(inner)
+            inner.deleteLater()
+
+
+def splitter(widgets: Sequence[QWidget], sizes: Sequence[int], grows: int, *, vertical: bool = False) -> QSplitter:
+    made = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+    made.setHandleWidth(1)
+    made.setChildrenCollapsible(False)
+    for widget in widgets:
+        made.addWidget(widget)
+    made.setStretchFactor(grows, 1)
+    made.setSizes(list(sizes))
+    return made
+
+
+def pill_size(text: str) -> QSize:
+    metrics = QFontMetrics(font(0.88, weight=500))
+    return QSize(max(metrics.horizontalAdvance(text) + 16, 26), metrics.height() + 4)
+
+
+def paint_pill(painter: QPainter, area: QRect, text: str, tone: Tone, *, right: bool = False) -> QRect:
+    """At the left or right of `area`, centred in its height."""
+    size = pill_size(text).boundedTo(QSize(area.width(), 100))
+    left = area.right() - size.width() + 1 if right else area.left()
+    rect = QRect(left, area.center().y() - size.height() // 2 + 1, size.width(), size.height())
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour(f"{tone}_tint"))
+    painter.drawRoundedRect(rect, size.height() / 2, size.height() / 2)
+    painter.setPen(colour(tone))
+    painter.setFont(font(0.88, weight=500))
+    shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, rect.width() - 8)
+    painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, shown)
+    return rect
+
+
+def paint_text(painter: QPainter, area: QRect, text: str, tone: str = "text", *, mono: bool = False) -> None:
+    painter.setFont(font(mono=mono))
+    painter.setPen(colour(tone))
+    line = text[:400].replace("\n", " ")
+    painter.drawText(
+        area, CENTRE_LEFT, painter.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, area.width())
+    )
+
+
+class Pill(QWidget):
+    def __init__(self, text: str = "", tone: Tone = "muted") -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.set(text, tone)
+
+    def set(self, text: str, tone: Tone) -> None:
+        self.text, self._tone = text, tone
+        self.setAccessibleName(text)
+        self.updateGeometry()
+        self.update()
+
+    def sizeHint(self) -> QSize:
+        return pill_size(self.text).boundedTo(QSize(320, 100)) + QSize(0, 2)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            paint_pill(painter, self.rect(), self.text, self._tone)
+
+
+class Tabs(QWidget):
+    chosen = Signal(int)
+
+    def __init__(self, *titles: str) -> None:
+        super().__init__()
+        self.buttons = [button(title, look="tab") for title in titles]
+        self._group = QButtonGroup(self)
+        for index, each in enumerate(self.buttons):
+            each.setCheckable(True)
+            self._group.addButton(each, index)
+        self.buttons[0].setChecked(True)
+        self._group.idToggled.connect(lambda index, on: on and self.chosen.emit(index))
+        self.setLayout(row(*self.buttons, spacing=2))
+
+    @property
+    def current(self) -> int:
+        return self._group.checkedId()
+
+    def choose(self, index: int) -> None:
+        self.buttons[index].setChecked(True)

@@ -1,0 +1,167 @@
+"""The project's file: opening and saving it, and keeping unsaved work safe from a crash."""
+
+import asyncio
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from schemawright.app.formats.loading import load_file, name_from
+from schemawright.app.project import recovery
+from schemawright.app.project.files import write_file
+from schemawright.app.project.model import Project
+from schemawright.app.project.recovery import Origin, fingerprint
+from schemawright.app.project.storage import SUFFIX, project_bytes
+from schemawright.providers.errors import SchemawrightError
+from schemawright.resources import RESOURCES
+from schemawright.widgets.dialogs.questions import ask, ask_path
+from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.workspace import Workspace
+
+EXAMPLE = RESOURCES / "examples" / f"shop{SUFFIX}"
+_KINDS = f"Projects (*{SUFFIX});;Schemas and tool lists (*.json *.yaml *.yml);;All files (*)"
+_BACKUP_DELAY = 800  # ms
+
+
+class ProjectFile(QObject):
+    state_changed = Signal()
+
+    def __init__(self, window: QWidget, workspace: Workspace, access: ModelAccess) -> None:
+        super().__init__(window)
+        self._window, self._workspace, self._access = window, workspace, access
+        self.origin = Origin()
+        self._saved: Project | None = workspace.project
+        self._backup = recovery.folder() / f"{uuid.uuid4().hex}.json"
+        self._lock = QLockFile(f"{self._backup}.lock")
+        self._writing = asyncio.Lock()
+        self.backups = Job(self, lambda error: workspace.complained.emit(f"Unsaved work has no backup. {error}"))
+        self._timer = QTimer(self, singleShot=True, interval=_BACKUP_DELAY)
+        self._timer.timeout.connect(
+            lambda: self._timer.start() if self.backups.running else self.backups.start(self._back_up())
+        )
+        workspace.changed.connect(lambda: self._timer.isActive() or self._timer.start())
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.origin.path) if self.origin.path else None
+
+    @property
+    def is_modified(self) -> bool:
+        return self._workspace.project is not self._saved
+
+    def _adopt(self, project: Project, origin: Origin, *, saved: bool = True) -> None:
+        self.origin, self._saved = origin, project if saved else None
+        self._workspace.open(project)
+        self.state_changed.emit()
+
+    async def start(self, path: Path | None) -> None:
+        """Opens the file asked for, or else the last one, or else the example. Then offers what a crash left."""
+        last = next(iter(self._access.settings.recent), None)
+        try:
+            await self._load(path or (Path(last) if last and Path(last).is_file() else EXAMPLE))
+        except SchemawrightError as error:
+            await self._load(EXAMPLE)
+            await ask(self._window, "The file could not be opened", str(error))
+        for backup in await asyncio.to_thread(recovery.backups):
+            lock = QLockFile(f"{backup}.lock")
+            lock.setStaleLockTime(0)  # stale only if its process is gone
+            if lock.tryLock(0):
+                try:
+                    if await self._offer(backup):
+                        return
+                finally:
+                    lock.unlock()
+
+    async def _offer(self, backup: Path) -> bool:
+        project, origin = await asyncio.to_thread(recovery.read_backup, backup)
+        words = f"Schemawright closed while “{project.name}” had unsaved changes. Cancel keeps them for next time."
+        answer = await ask(self._window, "Unsaved work was found", words, "Restore", "Discard")
+        if answer == "Restore":
+            self._adopt(project, origin, saved=False)
+            await self._back_up()
+        if answer:
+            backup.unlink()
+        return answer == "Restore"
+
+    async def _load(self, path: Path) -> None:
+        # Taken first: if the file changes while it is read, saving asks rather than overwrites.
+        on_disk = await asyncio.to_thread(fingerprint, path)
+        loaded = await asyncio.to_thread(load_file, path)
+        own = loaded.is_project and path != EXAMPLE
+        self._adopt(loaded.project, Origin(str(path.resolve()), on_disk) if own else Origin())
+        if own:
+            self._remember(path)
+        elif path != EXAMPLE:
+            notices = " ".join(loaded.found.notices[:3])
+            self._workspace.informed.emit(f"Imported {loaded.found.what} as a new project. {notices}")
+
+    def _remember(self, path: Path) -> None:
+        recent = tuple(dict.fromkeys([str(path.resolve()), *self._access.settings.recent]))[:10]
+        if recent != self._access.settings.recent:
+            self._access.store(recent=recent)
+
+    async def may_leave(self) -> bool:
+        self._workspace.committing.emit()
+        if not self.is_modified:
+            return True
+        words = f"“{self._workspace.project.name}” has changes that are not saved."
+        answer = await ask(self._window, "Save your changes?", words, "Save", "Don't save")
+        return answer == "Don't save" or (answer == "Save" and await self.save())
+
+    async def new(self) -> None:
+        if await self.may_leave():
+            self._adopt(Project(), Origin())
+
+    async def open(self, path: Path | None = None) -> None:
+        path = path or await ask_path(self._window, "Open", self.path.parent if self.path else Path.cwd(), _KINDS)
+        if path and await self.may_leave():
+            await self._load(path)
+
+    async def save(self, *, elsewhere: bool = False) -> bool:
+        self._workspace.committing.emit()
+        path = None if elsewhere else self.path
+        if path and await asyncio.to_thread(fingerprint, path) not in (self.origin.fingerprint, None):
+            words = f"{path} was changed by something else since you opened it."
+            answer = await ask(self._window, "The file has changed", words, "Save as…", "Overwrite it")
+            if answer is None:
+                return False
+            path = path if answer == "Overwrite it" else None
+        if path is None:
+            start = (
+                self.path
+                or Path.cwd() / f"{name_from(Path(self._workspace.project.name.lower().replace('/', ' ')))}{SUFFIX}"
+            )
+            if (
+                path := await ask_path(
+                    self._window, "Save the project", start, f"Projects (*{SUFFIX})", save=True, suffix=SUFFIX
+                )
+            ) is None:
+                return False
+        project = self._workspace.project
+        await asyncio.to_thread(write_file, path, await asyncio.to_thread(project_bytes, project))
+        self.origin, self._saved = Origin(str(path.resolve()), await asyncio.to_thread(fingerprint, path)), project
+        self._workspace.undo.setClean()  # so that later typing is a step of its own
+        self._remember(path)
+        self.state_changed.emit()
+        await self._back_up()
+        return True
+
+    async def _back_up(self) -> None:
+        async with self._writing:
+            if not self.is_modified:
+                self._backup.unlink(missing_ok=True)
+                return
+            if not self._lock.isLocked():
+                with suppress(OSError):  # writing then fails too, and says why
+                    self._backup.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                self._lock.tryLock(0)
+            await asyncio.to_thread(recovery.write_backup, self._backup, self._workspace.project, self.origin)
+
+    async def close(self) -> None:
+        self._timer.stop()
+        self._saved = self._workspace.project
+        await self._back_up()
+        self._lock.unlock()

@@ -1,0 +1,186 @@
+"""Lints and adapts the project off the GUI thread, starting with what is on screen."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from PySide6.QtCore import QObject, Signal
+
+from schemawright.app.adapt.request import Meter, estimated_tokens, meters
+from schemawright.app.adapt.review import State, review, state_of
+from schemawright.app.lint import Finding, lint_contract
+from schemawright.app.lint.engine import request_findings
+from schemawright.app.lint.fixes import Fix, fix_for
+from schemawright.app.project.bundle import contract_of
+from schemawright.app.project.edits import subject
+from schemawright.app.project.model import Definition, Project
+from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.contract import Contract
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.targets import BASE, Target, get_target
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.workspace import Workspace
+
+T = TypeVar("T")
+MOST_SHOWN = 200
+_BATCH = 40
+_AFTER_PAINT = 0.012  # seconds. The edit is drawn before the worker competes for the interpreter.
+_worker = ThreadPoolExecutor(1, "review")
+
+
+async def in_worker(work: Callable[..., T], *arguments: Any) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_worker, work, *arguments)
+
+
+@dataclass(frozen=True)
+class Note:
+    finding: Finding
+    state: State
+    fix: Fix | None = None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The findings of one schema."""
+
+    contract: Contract | None = None
+    notes: list[Note] = field(default_factory=list)
+    marks: dict[str, State] = field(default_factory=dict)  # by pointer, for the worst finding there
+    marks_below: dict[str, State] = field(default_factory=dict)  # and anywhere beneath
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Standing:
+    states: dict[Target, State]
+    wires: dict[Target, Contract]
+    obstacles: list[str]
+    tokens: int
+
+    @property
+    def worst(self) -> State:
+        return max(self.states.values(), default=State.FINE)
+
+
+@dataclass(frozen=True)
+class Load:
+    """What all the tools together ask of one target."""
+
+    target: Target
+    meters: list[Meter]
+    tokens: int
+    findings: list[Finding]
+
+
+class Reviewer(QObject):
+    sheet_ready = Signal()
+    standings_ready = Signal()
+    loads_ready = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
+        self.sheet = Sheet()
+        self.standings: dict[str, Standing] = {}
+        self.loads: list[Load] = []
+        self._known: WeakKeyDictionary[Contract, tuple[list[Target], Standing]] = WeakKeyDictionary()
+        self._surveyed: object = None
+        self.job = Job(self, workspace.complained.emit)
+        workspace.changed.connect(self.refresh)
+        workspace.replaced.connect(self._forget)
+
+    def _forget(self) -> None:
+        self.standings, self.loads = {}, []
+
+    def refresh(self) -> None:
+        self.job.start(self._review())
+
+    async def _review(self) -> None:
+        workspace = self._workspace
+        project, place = workspace.project, workspace.place
+        await asyncio.sleep(_AFTER_PAINT)
+        targets, _ = await in_worker(workspace.targets)
+        if place:
+            shown = subject(project, place)
+            self.sheet = await in_worker(_sheet, project, shown, _judges(shown, targets))
+        else:
+            self.sheet = Sheet()
+        self.sheet_ready.emit()
+        if self._surveyed == (project, targets):
+            return
+        ordered = sorted(project.definitions, key=lambda definition: not place or definition.id != place.id)
+        while ordered:
+            found, ordered = await in_worker(self._survey, project, ordered, targets)
+            self.standings |= found
+            self.standings_ready.emit()
+        self.loads = await in_worker(_loads, project, [self.standings[tool.id] for tool in project.tools], targets)
+        self._surveyed = (project, targets)
+        self.loads_ready.emit()
+
+    def _survey(
+        self, project: Project, definitions: list[Definition], targets: list[Target]
+    ) -> tuple[dict[str, Standing], list[Definition]]:
+        """Stops after a batch of new work, so that a later edit does not wait long. Also returns what is left."""
+        found, fresh = {}, 0
+        for index, definition in enumerate(definitions):
+            contract = contract_of(project, definition)
+            if contract not in self._known or self._known[contract][0] != targets:
+                if (fresh := fresh + 1) > _BATCH:
+                    return found, definitions[index:]
+                self._known[contract] = targets, _standing(contract, _judges(definition, targets))
+            found[definition.id] = self._known[contract][1]
+        return found, []
+
+
+def _judges(definition: Definition, targets: list[Target]) -> list[Target]:
+    """A shared type is sent only inside other definitions, so by itself it need only be valid."""
+    return targets if targets and definition.kind != "type" else [get_target(BASE)]
+
+
+def _sheet(project: Project, definition: Definition, targets: list[Target]) -> Sheet:
+    contract = contract_of(project, definition)
+    try:
+        findings = {f.message + str(f.pointer): f for target in targets for f in lint_contract(contract, target)}
+    except SchemawrightError as error:
+        return Sheet(contract, failure=str(error))
+    wanted = [f for f in findings.values() if f.severity != "hint" or definition.kind != "type"]
+    judged = sorted(
+        ((state_of(f, contract), f) for f in wanted), key=lambda pair: (-pair[0], pair[1].severity == "hint")
+    )
+    notes = [Note(f, state, fix_for(f, contract) if n < MOST_SHOWN else None) for n, (state, f) in enumerate(judged)]
+    marks: dict[str, State] = {}
+    below: dict[str, State] = {}
+    for state, finding in judged:  # the worst come first, and keep their place
+        for pointer in finding.fields if state else ():
+            marks.setdefault(pointer, state)
+            while pointer and pointer not in below:
+                below[pointer] = state
+                pointer = pointers.parent(pointer)
+    return Sheet(contract, notes, marks, below)
+
+
+def _standing(contract: Contract, targets: list[Target]) -> Standing:
+    try:
+        reviews = [review(contract, target) for target in targets]
+    except SchemawrightError as error:
+        return Standing(dict.fromkeys(targets, State.BLOCKED), {}, [str(error)], 0)
+    # Without its source, which is this entry's key in a weak dictionary.
+    wires = {r.target: r.adapted.wire for r in reviews if r.adapted and r.adapted.wire is not contract}
+    obstacles = [r.obstacle for r in reviews if r.obstacle]
+    return Standing({r.target: r.state for r in reviews}, wires, obstacles, estimated_tokens(contract))
+
+
+def _loads(project: Project, standings: list[Standing], targets: list[Target]) -> list[Load]:
+    loads = []
+    for target in targets:
+        pairs = zip(project.tools, standings, strict=True)
+        wires = [
+            standing.wires.get(target) or contract_of(project, tool) for tool, standing in pairs if standing.tokens
+        ]
+        loads.append(
+            Load(target, meters(wires, target), sum(map(estimated_tokens, wires)), request_findings(wires, target))
+        )
+    return loads
