@@ -125,7 +125,7 @@ class _Listing:
         return result | {"tools": []}
 
     async def _pages(self, client: Client) -> Listed:
-        listed, cursor, seen = Listed(), None, set()
+        listed, cursor, seen = Listed(), None, set[str]()
         for _ in range(MAX_PAGES):
             self._page = None
             with suppress(ValidationError):

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
 from schemawright.app.formats.found import Found
-from schemawright.app.formats.loading import NotUnderstood, load_parsed, naming, parse_source
+from schemawright.app.formats.loading import Loaded, NotUnderstood, load_parsed, naming, parse_source
 from schemawright.app.formats.merging import Clash, clashes, merged
 from schemawright.app.formats.python_code import find_interpreter, read_python
 from schemawright.app.formats.sample_data import is_sample, read_sample
@@ -23,11 +24,19 @@ def import_content(content: bytes | str, path: Path | None = None, as_sample: bo
         parsed = parse_source(content, path)
         if not as_sample:
             try:
-                return load_parsed(parsed, path).found
+                return _definitions(load_parsed(parsed, path))
             except NotUnderstood:
                 if not is_sample(parsed):
                     raise
         return read_sample(parsed, path, guessed=not as_sample)
+
+
+def _definitions(loaded: Loaded) -> Found:
+    if not loaded.found.entries:
+        raise SchemawrightError("this project has no definitions.")
+    if loaded.project.system or loaded.project.prompts:
+        return replace(loaded.found, notices=["Only the project's definitions are imported, and not its prompts."])
+    return loaded.found
 
 
 async def import_mcp(server: str, headers: dict[str, str] | None = None) -> Found:

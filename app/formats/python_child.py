@@ -74,7 +74,7 @@ def _pydantic() -> Any:
 
 
 def _report(module: types.ModuleType) -> dict[str, Any]:
-    items, notices, seen = [], [], set()
+    items, notices, seen = [], list[str](), set()
     for name, value in list(vars(module).items()):
         if name.startswith("_") or id(value) in seen:
             continue

@@ -25,13 +25,13 @@ _CHILD = Path(__file__).with_name("python_child.py")
 
 def find_interpreter(path: Path) -> str:
     """The active virtual environment, else the nearest one above the file, else Python on PATH."""
-    active = [Path(folder) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (folder := os.environ.get(name))]
-    near = [folder / name for folder in path.absolute().parents for name in (".venv", "venv", "env")]
+    near = [parent / name for parent in path.absolute().parents for name in (".venv", "venv", "env")]
     near = [folder for folder in near if os.path.isfile(folder / "pyvenv.cfg") and _is_mine(folder)]  # noqa: PTH113
     # Conda's base environment is active in every shell, so that says nothing about this file.
-    for folder in near + active if os.environ.get("CONDA_DEFAULT_ENV") == "base" and len(active) < 2 else active + near:
+    variables = ["VIRTUAL_ENV"] + ["CONDA_PREFIX"] * (os.environ.get("CONDA_DEFAULT_ENV") != "base")
+    for folder in [Path(os.environ[name]) for name in variables if os.environ.get(name)] + near:
         for program in ("bin/python", "Scripts/python.exe", "python.exe"):
-            if shutil.which(folder / program):
+            if shutil.which(str(folder / program)):
                 return str(folder / program)
     return shutil.which("python") or shutil.which("python3") or sys.executable
 

@@ -16,7 +16,7 @@ def is_sample(parsed: Parsed) -> bool:
 
 
 def read_sample(parsed: Parsed, path: Path | None, guessed: bool) -> Found:
-    from genson import SchemaBuilder
+    from genson import SchemaBuilder  # type: ignore[import-untyped]
 
     samples = parsed.value if parsed.syntax == "lines" else [parsed.value]
     builder = SchemaBuilder(schema_uri=None)

@@ -15,7 +15,7 @@ from schemawright.app.schema.pointer import Json, without
 from schemawright.app.schema.values import brief
 
 _LISTS = ("tools", "functions", "function", "functionDeclarations", "function_declarations")
-_HOLDERS = ("result", "toolConfig", "config", "body", "params", "data")
+_HOLDERS = ("tools", "result", "toolConfig", "config", "body", "params", "data")
 _SCHEMA_KEYS = {
     "input_schema": "anthropic",
     "inputSchema": "mcp",
@@ -100,11 +100,11 @@ def _items(data: Json, pointer: str, context: str | None) -> Iterator[tuple[Json
     elif isinstance(data, dict) and _shape(data, context):
         yield data, pointer, context
     elif isinstance(data, dict):
-        for key in (*_LISTS, *_HOLDERS):
-            if isinstance(data.get(key), list if key in _LISTS else dict):
+        for key, held in data.items():
+            if (key in _LISTS and isinstance(held, list)) or (key in _HOLDERS and isinstance(held, dict)):
                 gemini = "eclarations" in key
                 within = "gemini-openapi" if gemini else "openai@chat" if key.startswith("function") else context
-                yield from _items(data[key], f"{pointer}/{key}", within)
+                yield from _items(held, f"{pointer}/{key}", within)
                 # Gemini's built-in tools may share an object with the declarations.
                 others = [other for other in data if other not in _LISTS] if gemini and pointer else []
                 yield from (({other: data[other]}, pointers.join(pointer, other), None) for other in others)

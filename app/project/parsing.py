@@ -96,7 +96,7 @@ def parse(content: bytes | str, *, several: bool = False) -> Parsed:
 
 
 def _without_wrapping(text: str) -> str:
-    """The data inside a Markdown fence, or after `tools =`, on the lines where it was."""
+    """The data inside a Markdown fence, or after `tools =` or a heading, on the lines where it was."""
     fences = [] if _BRACKETED.match(text) or _ASSIGNED.match(text) else list(_FENCE.finditer(text))
     fences = [f for f in fences if _BRACKETED.match(f[3]) or re.match(r" *(json|ya?ml)", f[2], re.I)] or fences[:1]
     if len(fences) > 1:
@@ -104,8 +104,10 @@ def _without_wrapping(text: str) -> str:
         raise ParseError(f"it holds several blocks of data, at lines {lines}. Give one at a time.")
     if fences:
         text = "\n" * text.count("\n", 0, fences[0].start(3)) + fences[0][3]
-    if assigned := _ASSIGNED.match(text):
+    if (assigned := _ASSIGNED.match(text)) and text.rstrip().endswith(("]", "}", ";")):
         text = text[: assigned.start(1)] + text[assigned.end(1) :].rstrip().removesuffix(";")
+    if heading := re.match(r"(?:\s*#[^\n]*)++(?=\s*[\[{])", text):
+        text = "\n" * heading[0].count("\n") + text[heading.end() :]
     return text
 
 
@@ -148,7 +150,7 @@ def _read_loose(text: str, strict_error: ValueError) -> Parsed:
         if named := re.search(r"malformed node or string on line (\d+)", str(error)):
             faults += [int(named[1])] if re.search(r"\b(True|False|None)\b", text) else []
     # YAML would read most slips in JSON as text, so it gets only what starts unlike JSON and has no // comments.
-    if re.match(r"(?:[\s\[{]|#[^\n]*)*+[\w$]+: ", text) and not re.search(r"(?<!:)//|/\*", text):
+    if re.match(r"[\s\[{]*+[\w$]+: ", text) and not re.search(r"(?<!:)//|/\*", text):
         with suppress(ParseError):
             return Parsed(_read_yaml(text), text, "yaml")
     if not isinstance(strict_error, json.JSONDecodeError):
@@ -175,7 +177,7 @@ def _twice(key: Json, line: int) -> ParseError:
 
 def _read_python(text: str) -> Any:
     with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(re.sub(r"\A(\s*\n)?[ \t]+", r"\1", text).rstrip(), mode="eval")
+        tree = ast.parse(f"({text}\n)", mode="eval")  # in brackets, any indentation will do
     value = ast.literal_eval(tree)
     for node in ast.walk(tree):
         seen = set()

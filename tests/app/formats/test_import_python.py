@@ -1,0 +1,133 @@
+import asyncio
+import os
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from schemawright.app.formats import load, python_code
+from schemawright.app.formats.importing import find_interpreter, import_content, import_python
+from schemawright.providers.errors import SchemawrightError
+
+SHOP = Path(__file__).parent / "import_fixtures" / "shop_tools.py"
+PLAIN = '''
+import dataclasses, datetime, enum
+from typing import Annotated, Optional
+from .units import Unit
+
+@dataclasses.dataclass
+class Point:
+    x: float
+    y: float = 0
+
+def plot(points: list[Point], unit: Unit = Unit.CM, on: Optional[datetime.date] = None, n: Annotated[int, "How many"] = 1):
+    """Plot them.
+
+    :param points: In order.
+    """
+'''
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """A folder with a virtual environment that holds no packages."""
+    folder = tmp_path_factory.mktemp("user")
+    venv.create(folder / ".venv", symlinks=os.name != "nt")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_active_environment(monkeypatch):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV"):
+        monkeypatch.delenv(name, raising=False)
+
+
+async def test_models_functions_and_beta_tools():
+    found = await import_python(SHOP, sys.executable)
+    category, search, refund = (entry.definition for entry in found.entries)
+    assert (category.kind, category.description) == ("output", "A place in the catalogue.")
+    assert category.schema["properties"]["children"]["items"] == {"$ref": "#/$defs/Category"}
+    fields = search.schema["properties"]
+    assert (search.description, search.schema["required"]) == ("Search the catalogue.", ["query"])
+    assert list(fields) == ["query", "schema", "limit"] and fields["query"]["description"] == "What to look for."
+    assert (fields["limit"]["minimum"], fields["limit"]["default"], fields["schema"]["enum"]) == (1, 5, ["a", "b"])
+    assert list(search.output_schema["properties"]) == ["name", "children"]
+    assert refund.schema["properties"]["order"]["description"] == "Its number."
+    assert found.entries[2].target == "anthropic-strict"
+    assert [notice.split(":")[0] for notice in found.notices] == ["search", "Skipped untyped", "Skipped lock"]
+
+
+async def test_a_package_without_pydantic(bare):
+    (package := bare / "charts").mkdir()
+    (package / "__init__.py").touch()
+    (package / "units.py").write_text("import enum\nclass Unit(enum.Enum):\n    CM = 'cm'\n")
+    (package / "tools.py").write_text(PLAIN)
+    found = await import_python(package / "tools.py")
+    fields = found.entries[0].definition.schema["properties"]
+    assert fields["points"]["description"] == "In order." and fields["points"]["items"]["required"] == ["x"]
+    assert fields["unit"] == {"type": "string", "enum": ["cm"], "default": "cm"}
+    assert fields["on"] == {"anyOf": [{"type": "string", "format": "date"}, {"type": "null"}], "default": None}
+    assert fields["n"] == {"type": "integer", "description": "How many", "default": 1}
+    assert "has no Pydantic" in found.notices[0] and not (package / "__pycache__").exists()
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("\nimport pydantic", r"line 2: .*No module named 'pydantic'.*\.venv"),
+        ("\ndef f(:", "line 2: SyntaxError"),
+        ("def f():\n    1 / 0\nf()", "line 2: ZeroDivisionError"),
+        ("import sys; sys.exit(3)", "line 1: SystemExit"),
+        ("input()", "EOFError"),
+        ("import os; os.write(2, b'Dying'); os._exit(4)", "(?s)status 4.*Dying"),
+        ("x = 1", "no Pydantic models or typed functions"),
+    ],
+)
+async def test_failures_name_their_cause(bare, code, words):
+    (bare / "failing.py").write_text(code)
+    with pytest.raises(SchemawrightError, match=words):
+        await import_python(bare / "failing.py")
+
+
+async def test_a_missing_interpreter(tmp_path):
+    with pytest.raises(SchemawrightError, match="Cannot start"):
+        await import_python(SHOP, str(tmp_path / "python"))
+
+
+def test_the_active_environment_comes_before_the_nearest(bare, tmp_path, monkeypatch):
+    assert Path(find_interpreter(bare / "a" / "b.py")).parents[1] == bare / ".venv"
+    venv.create(tmp_path / "active", symlinks=os.name != "nt")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    assert Path(find_interpreter(bare / "b.py")).parents[1] == tmp_path / "active"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="looks for the process with a signal")
+async def test_cancelling_ends_the_child(tmp_path):
+    (path := tmp_path / "slow.py").write_text("import os, time\nopen(f'{os.getpid()}.pid', 'w')\ntime.sleep(60)")
+    task = asyncio.create_task(import_python(path, sys.executable))
+    async with asyncio.timeout(20):
+        while not (started := list(tmp_path.glob("*.pid"))):
+            await asyncio.sleep(0.02)
+        task.cancel()
+        with pytest.raises(ProcessLookupError):
+            while True:
+                os.kill(int(started[0].stem), 0)
+                await asyncio.sleep(0.02)
+    assert task.cancelled()
+
+
+async def test_endless_code_times_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(python_code, "TIMEOUT", 0.2)
+    (path := tmp_path / "slow.py").write_text("import time; time.sleep(60)")
+    with pytest.raises(SchemawrightError, match="still running"):
+        await import_python(path, sys.executable)
+
+
+@pytest.mark.parametrize("code", ["open(%r, 'w')", "tools = [open(%r, 'w')]"])
+@pytest.mark.parametrize("read", [load, lambda path: import_content(path.read_bytes(), path)])
+def test_loading_never_runs_code(tmp_path, code, read):
+    (path := tmp_path / "tools.py").write_text(code % str(tmp_path / "ran"))
+    with pytest.raises(SchemawrightError, match="means running it"):
+        read(path)
+    assert not (tmp_path / "ran").exists()
