@@ -1,5 +1,6 @@
 """Targets: what each provider does with a schema, as facts with their evidence."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -25,7 +26,7 @@ class Source:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     where: str  # a link, or a file of a published package
-    date: str
+    date: str  # the source's own, or "read …" where it gives none
     grade: Grade
 
 
@@ -139,8 +140,8 @@ def reload_targets() -> None:
 def _chosen(spec: str, usage: Usage, user_folder: Path) -> Target:
     target_id, *choices = spec.split("@")
     target = _load(target_id, user_folder)
-    if usage == "output" and target.output not in (None, target_id):
-        return _chosen("@".join([str(target.output), *choices]), usage, user_folder)
+    if usage == "output" and target.output:
+        target = _load(target.output, user_folder)
     api = next((choice for choice in choices if choice in target.apis), next(iter(target.apis), None))
     model = "@".join(choice for choice in choices if choice not in target.apis) or None
     return replace(target, usage=usage, api=api, model=model, envelope=target.apis[api] if api else target.envelope)
@@ -157,10 +158,14 @@ def _load(target_id: str, user_folder: Path, heirs: tuple[str, ...] = ()) -> Tar
     for path in filter(Path.exists, (_BUILT_IN / f"{target_id}.toml", user_folder / f"{target_id}.toml")):
         data = _read(path)
         parent_id = data.pop("extends", None if target_id == BASE else BASE)
+        if not isinstance(parent_id, str | None):
+            raise SchemawrightError(f"{path}: extends must be the name of a target.")
         if target:
             inherited = _settings(target)
         elif parent_id:
             inherited = _settings(_load(parent_id, user_folder, (*heirs, target_id))) | {"title": target_id}
+            # A user's target judges its own output schemas, or its facts would not apply to them.
+            inherited |= {"output": None} if inherited["output"] == parent_id else {}
         else:
             inherited = {"facts": ()}
         # Built-in files are checked by a test, so that the usual start does not pay for loading pydantic.
@@ -194,6 +199,11 @@ def build_target(path: Path, inherited: dict[str, Any], data: dict[str, Any], *,
         from schemawright.providers.checked import checked
 
         own_facts = checked(dict[str, tuple[Fact, ...]], {"fact": facts}, str(path))["fact"]
+        for fact in own_facts:
+            try:
+                re.compile(fact.pattern or "")
+            except re.error as error:
+                raise SchemawrightError(f"{path}: the pattern {fact.pattern} is malformed: {error}.") from error
         return checked(Target, inherited | data | {"facts": inherited["facts"] + own_facts}, str(path))
     built = tuple(Fact(**fact | {"source": Source(**fact["source"])}) for fact in facts)
     return Target(**inherited | data | {"facts": inherited["facts"] + built})

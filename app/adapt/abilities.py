@@ -41,7 +41,7 @@ class Abilities:
         if not self.supports(keyword) or (keyword in EXPECTED and not EXPECTED[keyword][1](value)):
             return False
         if keyword == "format":
-            return not self.objects_to("unsupported-format", value)
+            return value != "enum" and not self.objects_to("unsupported-format", value)
         if keyword == "pattern":
             return not ecma_fault(value) and not any(self.objects_to("regex-feature", f) for f in features(value))
         if keyword == "enum":

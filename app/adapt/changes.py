@@ -21,6 +21,8 @@ KINDS: dict[str, tuple[str, Cost]] = {
     "any-of": ("oneOf is sent as anyOf.", Cost.LOCAL),
     "closed": ("Closed to undeclared keys.", Cost.NARROWED),
     "patterned": ("Keys that match no pattern can hold only what the patterns allow.", Cost.NARROWED),
+    "merged": ("What only some alternatives say about its fields now holds for all of them.", Cost.NARROWED),
+    "impossible": ("No value is valid here, which the target cannot express.", Cost.LOCAL),
     "typed": ("Given the type {}.", Cost.NARROWED),
     "optional": ('Sent as required, and null stands for "left out".', Cost.DECODED),
     "optional-box": ('Sent inside a wrapper, to keep "left out" apart from null.', Cost.DECODED),

@@ -83,7 +83,7 @@ class Compiler:
         else:
             wire = self._union(shape, self.settings.room - 1)
         needs_object = can.objects_to("root-type", "other") or can.target.usage == "tool"
-        if needs_object and wire.schema.get("type") != "object":
+        if needs_object and (wire.schema.get("type") != "object" or "nullable" in wire.schema):
             self.note("", "wrapped")
             wire = wires.boxed(wire, "value", can)
         return self._annotate(wire, shape.notes, "")
@@ -113,6 +113,7 @@ class Compiler:
     def _union(self, shape: Shape, room: int) -> Wire:
         options = self._possible(shape)
         if not options:
+            self.note(shape.pointer, "impossible")
             return Wire({"type": "string", "description": "No value is valid here."}, guard={"type": "string"})
         if len(options) == 1:
             return self._option(options[0], room)
@@ -122,6 +123,9 @@ class Compiler:
         branches = [self._branch(option, room) for option in options]
         if any(option.kind == "any" for option in options) and any(branch.wire.plan for branch in branches):
             self.note(shape.pointer, "respelt", "Sent as any value, which one alternative allows.")
+            if all(self._told(option) for option in options if option.kind == "any"):
+                self.note(shape.pointer, "described", "anyOf")
+                return Wire({"description": f"Must match {shorten(compact(shape.nodes[0].raw), 400)}"})
             return Wire({})
         if not self.settings.unions:
             self.note(shape.pointer, "slots")
@@ -181,10 +185,7 @@ class Compiler:
             wire = Wire({"type": kind} if kind != "any" else {}, guard=wires.scalar_guard(kind))
 
         def copy(node: Node, keyword: str) -> Json:
-            sendable = (
-                wire.plan is None and self.shapes.keeps(node, keyword) and not (top and self._not_on_top(keyword))
-            )
-            return copied_value(node, keyword, self._refer) if sendable else None
+            return None if wire.plan or (top and self._not_on_top(keyword)) else self.as_written(node, keyword)
 
         # Constraints on a list or object mean nothing once it has become another kind of value.
         same = wire.schema.get("type", "any") == kind and not (kind == "object" and wire.plan)
@@ -201,12 +202,19 @@ class Compiler:
                 sent = ({"const": option.values[0]} if const else {"enum": option.values}) | sent
             else:
                 told.append(("enum", option.values))
-        return self._annotate(replace(wire, schema=wire.schema | sent), option.notes, option.pointer, told)
+        wire = wire.with_schema(wire.schema | sent) if sent else wire
+        return self._annotate(wire, option.notes, option.pointer, told)
+
+    def as_written(self, node: Node, keyword: str) -> Json:
+        """A keyword's subschemas, or None if the target does not take them as they are."""
+        return copied_value(node, keyword, self._refer) if self.shapes.keeps(node, keyword) else None
 
     def _not_on_top(self, keyword: str) -> bool:
         return self.can.objects_to("root-keyword", keyword)
 
     def _annotate(self, wire: Wire, notes: dict[str, Json], pointer: str, told: list[Constraint] | None = None) -> Wire:
+        if not notes and not told:
+            return wire
         # A default or an example shows the source's shape, so it would mislead beside another.
         misleading = ("default", "examples") if wire.plan else ()
         kept = {key: value for key, value in notes.items() if self.can.takes(key, value) and key not in misleading}

@@ -17,6 +17,11 @@ _STRUCTURE = {
 # Keywords that make sense only together, so that all are sent or none.
 _GROUPS = (("if", "then", "else"), ("contains", "minContains", "maxContains"))
 _LOGIC = ("not", "if", "then", "else")
+_UNEVALUATED = {"object": "unevaluatedProperties", "array": "unevaluatedItems"}
+
+
+def _composite(option: Option, view: dict[str, Json]) -> bool:
+    return len(option.parts) > 1 or "contains" in view or not kw.IN_PLACE.isdisjoint(view)
 
 
 def constraints_of(option: Option, shapes: Shapes) -> Iterator[tuple[Node, str, Json]]:
@@ -26,9 +31,11 @@ def constraints_of(option: Option, shapes: Shapes) -> Iterator[tuple[Node, str, 
     for part in option.parts:
         view = shapes.view(part)
         for keyword, value in view.items():
-            idle = (keyword, value) in (("uniqueItems", False), ("minLength", 0), ("minItems", 0))
+            idle = keyword in ("uniqueItems", "minLength", "minItems") and not value
             orphan = keyword in ("then", "else") and "if" not in view
-            if (keyword in applies or keyword in _LOGIC) and not idle and not orphan:
+            # Alone it is just another spelling of additionalProperties or items. Beside other schemas it says more.
+            tangled = keyword == _UNEVALUATED.get(option.kind) and _composite(option, view)
+            if (keyword in applies or keyword in _LOGIC or tangled) and not idle and not orphan:
                 yield part, keyword, value
     yield from ((part, keyword, part.schema[keyword]) for part, keyword in option.loose)
 
@@ -45,7 +52,7 @@ def sort_constraints(
     for part, keyword, value in constraints:
         group = next((group for group in _GROUPS if keyword in group), (keyword,))
         if keyword in sent and keyword.startswith(("min", "max", "exclusive")) and len(group) == 1:
-            value = (max if "min" in keyword.lower()[:12] else min)(value, sent.pop(keyword))
+            value = (max if keyword.startswith(("min", "exclusiveMin")) else min)(value, sent.pop(keyword))
         if any(word in part.children for word in group):
             words = [word for word in group if word in part.schema]
             sendable = all(can.supports(w) and (w not in part.children or copy(part, w) is not None) for w in words)

@@ -10,7 +10,8 @@ from schemawright.app.adapt.source import Source
 from schemawright.app.adapt.wire import Guard, Wire
 from schemawright.app.schema.document import Node
 from schemawright.app.schema.pointer import Json, without
-from schemawright.app.schema.values import brief, free_name
+from schemawright.app.schema.values import brief, free_name, listing
+from schemawright.app.schema.wording import phrase
 
 if TYPE_CHECKING:
     from schemawright.app.adapt.compiler import Compiler
@@ -86,7 +87,8 @@ class Containers:
         """Also returns the constraints that are still to be dealt with."""
         pointer, form = option.pointer, self.form(option)
         if form == "array":
-            return self._array(self.items(option), room), constraints
+            items = self.items(option)  # a list that ends by itself brings its own, tighter maxItems
+            return self._array(items, pointer, room), [c for c in constraints if items.rest or c[1] != "maxItems"]
         if form == "tuple":
             return self._tuple(self.items(option), pointer, room, constraints)
         members = self.members(option)
@@ -98,11 +100,13 @@ class Containers:
             form = form if self._can.objects_to("nothing-required") else "object"
         if form == "literal":
             self._note(pointer, "literal", "The empty object")
-            return wires.literal({}), []
+            if not members.closed:
+                self._note(pointer, "closed")
+            return wires.literal({}), constraints
         if members.free and (form == "pairs" or not self._can.maps):
             constraints = [entry for entry in constraints if entry[1] != "propertyNames" or members.fields]
         if form == "object":
-            return self._object(members, option, room, top=top), constraints
+            return self._object(members, pointer, room, top=top), constraints
         wire = self._pairs(members, pointer, room)
         counts = {_PAIR_COUNTS[key]: value for _, key, value in constraints if key in _PAIR_COUNTS}
         sent = {key: value for key, value in counts.items() if self._can.takes(key, value)}
@@ -122,9 +126,8 @@ class Containers:
         closed = bool(pairs) or members.closed or (can.closes_objects and not members.free)
         return _Layout(fields, all_required, pairs, closed)
 
-    def _object(self, members: Members, option: Option | None, room: int, *, top: bool = False) -> Wire:
+    def _object(self, members: Members, pointer: str, room: int, *, top: bool = False) -> Wire:
         can, layout = self._can, self._layout(members, top=top)
-        pointer = option.pointer if option else ""
         inner: dict[str, Wire] = {}
         fields: dict[str, dict[str, Any]] = {}
         for key, field in layout.fields.items():
@@ -132,6 +135,7 @@ class Containers:
             fields[key] = {"name": field.name, "plan": inner[key].plan} | ({"absent": absent} if absent else {})
             if key != field.name:
                 self._note(field.shape.pointer, "renamed", brief(key))
+        changed = any(key != field["name"] or field["plan"] or "absent" in field for key, field in fields.items())
         plan: dict[str, Any] = {"kind": "object", "fields": fields, "closed": layout.closed and not layout.pairs}
         if layout.pairs:
             inner[layout.pairs] = self._pairs(members, pointer, room - 1)
@@ -142,34 +146,58 @@ class Containers:
         if layout.required or not can.optionals:
             schema["required"] = layout.required
         parts, remarks = list(inner.values()), []
+        if members.merged and not members.closed and (members.free or not layout.closed):
+            self._note(pointer, "merged")
         if layout.closed and can.supports("additionalProperties"):
             schema["additionalProperties"] = False
-            if option and not members.closed and not layout.pairs:
+            if not members.closed and not layout.pairs:
                 self._note(pointer, "closed")
-        elif members.free and not layout.pairs:
-            parts.append(others := self._compiler.emit(members.free, room - 1))
-            plan["others"] = others.plan
-            if can.supports("additionalProperties"):
-                schema["additionalProperties"] = others.schema
-            elif others.schema:
-                remarks.append(f"other keys hold {brief(others.schema, 300)}")
-                self._note(pointer, "described", "additionalProperties")
-            if members.keys and any("patternProperties" in part.children for part in (option.parts if option else ())):
-                remarks += self._key_patterns(option, members)
-        elif members.closed and option:
-            self._note(pointer, "described", "additionalProperties")
-            remarks.append("no other keys")
-        changed = any(key != field["name"] or field["plan"] or "absent" in field for key, field in fields.items())
+        elif not changed and (as_written := self._patterns_as_written(members)):
+            schema |= as_written
+        elif not layout.pairs:
+            others, remarks = self._open(members, pointer, room)
+            if others:
+                parts.append(others)
+                plan["others"] = others.plan
+                schema |= {"additionalProperties": others.schema} if can.supports("additionalProperties") else {}
         reshaped = changed or layout.pairs or plan.get("others")
         return wires.annotated(wires.around(parts, schema, plan if reshaped else None, layout.guard), {}, can, remarks)
 
-    def _key_patterns(self, option: Option | None, members: Members) -> list[str]:
-        assert option
-        self._note(option.pointer, "described", "patternProperties")
+    def _patterns_as_written(self, members: Members) -> dict[str, Json] | None:
+        owner = members.owner
+        if not owner or not members.patterns or members.barred or not self._can.maps:
+            return None
+        keywords = [word for word in ("patternProperties", "additionalProperties") if word in owner.children]
+        copies = {keyword: self._compiler.as_written(owner, keyword) for keyword in keywords}
+        legal = all(self._can.takes("pattern", node.key) for node in members.patterns)
+        return copies if legal and None not in copies.values() else None
+
+    def _open(self, members: Members, pointer: str, room: int) -> tuple[Wire | None, list[str]]:
+        """The value of undeclared keys, and remarks, for an object that is not closed on the wire."""
+        if members.closed:
+            self._note(pointer, "described", "additionalProperties")
+            return None, ["no other keys"]
+        others = members.free and self._compiler.emit(members.free, room - 1)
+        remarks = self._about_keys(members, pointer, keys_sent=False)
+        if others and others.schema and not self._can.supports("additionalProperties"):
+            self._note(pointer, "described", "additionalProperties")
+            remarks.append(f"other keys hold {brief(others.schema, 300)}")
+        return others, remarks
+
+    def _about_keys(self, members: Members, pointer: str, *, keys_sent: bool) -> list[str]:
+        """What one schema for all undeclared keys leaves unsaid."""
+        remarks = []
+        one_pattern = len(members.patterns) == 1 and members.only_patterns and members.free
         if members.patterned:
-            self._note(option.pointer, "patterned")
-        patterns = [node.key or "" for part in option.parts for node in part.many("patternProperties")]
-        return [f"other keys match {' or '.join(patterns)}"]
+            self._note(pointer, "patterned")
+        if members.patterns and not (one_pattern and keys_sent and not members.patterned):
+            self._note(pointer, "described", "patternProperties")
+            by_pattern = phrase("patternProperties", {node.key: node.raw for node in members.patterns})
+            remarks.append(f"other keys match {members.patterns[0].key}" if one_pattern else by_pattern)
+        if members.barred:
+            self._note(pointer, "described", "the fields that may not be given")
+            remarks.append(f"never the key {listing(map(brief, members.barred), 'or')}")
+        return remarks
 
     def _field(self, field: Field, forced: bool, room: int) -> tuple[Wire, str | None]:
         """The field's value, and what stands for its absence if it is optional but has to be sent as required."""
@@ -181,7 +209,7 @@ class Containers:
         wire = emit(shape, room - (as_list or shape.nullable))
         if not as_list and not shape.nullable:
             self._note(shape.pointer, "optional")
-            return replace(wire, schema=wires.or_null(wire.schema, can)), "null"
+            return wire.with_schema(wires.or_null(wire.schema, can)), "null"
         # The wrapper takes over the description, which the model expects at the field.
         notes = {key: value for key, value in wire.schema.items() if key in ("title", "description")}
         wire = replace(wire, schema=without(wire.schema, *notes))
@@ -198,14 +226,14 @@ class Containers:
     def _pairs(self, members: Members, pointer: str, room: int) -> Wire:
         assert members.free and members.keys
         self._note(pointer, "pairs")
-        if members.patterned:
-            self._note(pointer, "patterned")
+        remarks = self._about_keys(members, pointer, keys_sent=True)
         key, value = self._compiler.emit(members.keys, 0), self._compiler.emit(members.free, room - 2)
         key_schema = key.schema if key.plan is None else {"type": "string"}
         schema = {"type": "array", "items": wires.record({"key": key_schema, "value": value.schema}, self._can)}
-        return wires.around([key, value], schema, {"kind": "pairs", "plan": value.plan}, {"type": "array"}, 2)
+        wire = wires.around([key, value], schema, {"kind": "pairs", "plan": value.plan}, {"type": "array"}, 2)
+        return wires.annotated(wire, {}, self._can, remarks)
 
-    def _array(self, items: Items, room: int) -> Wire:
+    def _array(self, items: Items, pointer: str, room: int) -> Wire:
         first = [self._compiler.emit(shape, room - 1) for shape in items.first]
         rest = self._compiler.emit(items.rest or self._compiler.shapes.of(()), room - 1)
         schema: dict[str, Json] = {"type": "array"} | (
@@ -216,7 +244,8 @@ class Containers:
         if items.rest is None and self._can.takes("maxItems", len(first)):
             schema["maxItems"] = len(first)
         elif items.rest is None:
-            remarks.append(f"at most {len(first)} items")
+            self._note(pointer, "described", "the most items that it can hold")
+            remarks.append(phrase("maxItems", len(first)))
         plan = {"kind": "list", "first": [wire.plan for wire in first], "plan": rest.plan}
         parts = [*first, rest]
         wire = wires.around(parts, schema, plan if any(part.plan for part in parts) else None, {"type": "array"})
@@ -228,7 +257,10 @@ class Containers:
         keys = [field.name for field in fields]
         if items.rest:
             fields.append(Field("rest", self._compiler.shapes.list_of(items.rest), True))
-        wire = self._object(Members(fields, None, None, closed=True, patterned=False), None, room)
+        closed = self._can.supports("additionalProperties")
+        if not closed and not items.rest:
+            self._note(pointer, "described", "the most items that it can hold")
+        wire = self._object(Members(fields, None, None, closed, patterned=False), pointer, room)
         plan = {"kind": "tuple", "keys": keys, "rest": items.rest is not None, "plan": wire.plan}
         shown = {"minItems"} if items.fewest <= len(keys) else set()
         shown |= set() if items.rest else {"maxItems"}

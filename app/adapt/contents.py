@@ -1,6 +1,6 @@
 """What an object or array option holds, merged from all of its parts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from schemawright.app.adapt.shapes import ANYTHING, Nodes, Option, Shape, Shapes, made_up
 from schemawright.app.schema.document import Node
@@ -8,6 +8,8 @@ from schemawright.app.schema.keywords import required_of
 from schemawright.app.schema.patterns import matcher
 
 _STRING = made_up({"type": "string"})
+_FREE_KEYWORDS = ("additionalProperties", "patternProperties", "unevaluatedProperties")
+_OBJECT_KEYWORDS = ("properties", "required", "propertyNames", *_FREE_KEYWORDS)
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Members:
     keys: Shape | None  # and the keys themselves
     closed: bool  # the source forbids undeclared keys. If it is neither free nor closed, it does not say.
     patterned: bool  # `free` covers only the keys that match a pattern, though the source allows others
+    patterns: Nodes = ()  # under patternProperties
+    only_patterns: bool = False  # `free` comes from them alone
+    owner: Node | None = None  # the part that says all there is about undeclared keys, if only one does
+    barred: tuple[str, ...] = ()  # declared, but with no valid value
+    merged: bool = False  # something that holds only under a condition is taken to hold always
 
 
 @dataclass(frozen=True)
@@ -45,21 +52,28 @@ def members_of(option: Option, shapes: Shapes) -> Members:
     names = dict.fromkeys([*(name for fields in declared.values() for name in fields), *maybes])
     leftover = [part.one("unevaluatedProperties") for part in parts if "unevaluatedProperties" in shapes.view(part)]
 
-    fields = []
+    ruling = [part for part in parts if not part.children.keys().isdisjoint(_FREE_KEYWORDS)]
+    fields, barred = [], []
     for name in names | required:
         nodes = [fields[name] for fields in declared.values() if name in fields]
-        rules = [node for part in parts for node in _rules_for(name, part, name in declared[part])]
+        rules = [node for part in ruling for node in _rules_for(name, part, name in declared[part])]
+        if not nodes and name not in maybes and len(parts) == 1 and not _evaluates(parts[0], name):
+            rules += filter(None, leftover)
         if nodes or name not in maybes:
             shape = shapes.of((*nodes, *rules), _with_fields(maybes.get(name, [])))
         else:
             shape = shapes.of((shapes.join("anyOf", maybes[name]), *rules))
         if shape.options or name in required:
             fields.append(Field(name, shape, name in required))
+        else:
+            barred.append(name)
 
-    patterns = [
-        node for part in parts + conditional for node in part.many("patternProperties") if node.raw is not False
-    ]
+    stated = tuple(node for part in parts + conditional for node in part.many("patternProperties"))
+    patterns = [node for node in stated if node.raw is not False]
     others = [rule for part in parts if (rule := part.one("additionalProperties"))] or list(filter(None, leftover))
+    owners = ruling + [node for node in conditional if not node.children.keys().isdisjoint(_FREE_KEYWORDS)]
+    owner = owners[0] if len(owners) == 1 and owners[0] in parts else None
+    merged = bool(maybes) or any(node in owners for node in conditional)
     if not others:  # a branch that has free keys keeps them
         others = [n for node in conditional if (n := node.one("additionalProperties")) and n.raw is not False][:1]
     forbidden = any(node.raw is False for node in others)
@@ -67,17 +81,13 @@ def members_of(option: Option, shapes: Shapes) -> Members:
     if not values and not forbidden and not names:
         values = [ANYTHING]
     free = shapes.of((shapes.join("anyOf", values),)) if values else None
+    members = Members(fields, None, None, False, False, stated, forbidden or not others, owner, tuple(barred), merged)
     if free is None or not free.options:
-        return Members(fields, None, None, closed=forbidden or free is not None, patterned=False)
+        return replace(members, closed=forbidden or (free is not None and bool(others)))
     naming = [rule for part in parts if "propertyNames" in shapes.view(part) and (rule := part.one("propertyNames"))]
     if forbidden:
         naming.append(shapes.join("anyOf", (made_up({"pattern": node.key}, node.pointer) for node in patterns)))
-    return Members(fields, free, shapes.of((*naming, _STRING)), closed=False, patterned=bool(patterns and not others))
-
-
-_OBJECT_KEYWORDS = (
-    "properties", "required", "additionalProperties", "patternProperties", "unevaluatedProperties", "propertyNames",
-)  # fmt: skip
+    return replace(members, free=free, keys=shapes.of((*naming, _STRING)), patterned=bool(patterns and not others))
 
 
 def _rules_for(name: str, part: Node, declared: bool) -> list[Node]:
@@ -85,6 +95,10 @@ def _rules_for(name: str, part: Node, declared: bool) -> list[Node]:
     additional = part.one("additionalProperties")
     nodes = matching or ([additional] if additional and not declared else [])
     return [node for node in nodes if node.schema or node.raw is False]
+
+
+def _evaluates(part: Node, name: str) -> bool:
+    return "additionalProperties" in part.children or any(matcher(key)(name) for key in part.named("patternProperties"))
 
 
 def _with_fields(nodes: list[Node]) -> Nodes:

@@ -125,7 +125,7 @@ class _Decoder:
         return value
 
     def tuple(self, plan: Any, wire: dict[str, Any], path: str) -> list[Any]:
-        fields = self.decode(plan["plan"], wire, path)
+        fields = dict(self.decode(plan["plan"], wire, path))  # without a plan, that is the caller's own dict
         rest = fields.pop("rest", [])
         given = plan["keys"][: len(fields)]
         if set(given) != fields.keys() or not isinstance(rest, list) or (rest and given != plan["keys"]):

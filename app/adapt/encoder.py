@@ -3,11 +3,12 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from schemawright.app.adapt.decoder import DecodeError, decode, fits
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document
 from schemawright.app.schema.nullable import with_null
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import brief, compact, has_type
+from schemawright.app.schema.values import brief, compact, has_type, identity
 from schemawright.providers.errors import SchemawrightError
 
 if TYPE_CHECKING:
@@ -23,9 +24,17 @@ class Encoder:
         self._codec, self._schema, self._nullable_flag = codec, wire_schema, nullable_flag
 
     def __call__(self, value: Json) -> Json:
-        wire = self._encode(self._codec["plan"], value, "")
-        if problems := self._validator.problems(wire):
-            raise EncodeError(f"The adapted schema does not take this value. {problems[0]}")
+        try:
+            wire = self._encode(self._codec["plan"], value, "")
+            if problems := self._validator.problems(wire):
+                raise EncodeError(f"The adapted schema does not take this value. {problems[0]}")
+            # An invalid value can look like the wire form of another.
+            if identity(decode(self._codec, wire)) != identity(value):
+                raise EncodeError("The adapted schema has no place for this value: it would be read back as another.")
+        except DecodeError as error:
+            raise EncodeError(f"The adapted schema has no place for this value. {error}") from error
+        except RecursionError:
+            raise EncodeError("The value is nested too deeply.") from None
         return wire
 
     @cached_property
@@ -33,6 +42,13 @@ class Encoder:
         from schemawright.app.schema.validate import Validator
 
         return Validator(self._standard(self._schema), formats=False)
+
+    @cached_property
+    def _format_validator(self) -> "Validator":
+        """Formats only choose between branches. They refuse no value, since not every validator asserts them."""
+        from schemawright.app.schema.validate import Validator
+
+        return Validator(self._standard(self._schema))
 
     def _standard(self, schema: Json) -> Json:
         """With OpenAPI's nullable flag spelt as JSON Schema, which is all that the validator reads."""
@@ -103,11 +119,18 @@ class Encoder:
         candidates = [branch for branch in plan["branches"] if has_type(value, branch["types"])]
         if len(candidates) == 1:
             return candidates[0], self._encode(candidates[0]["plan"], value, path)
+        fitting = []
         for branch in candidates:
             try:
                 wire = self._encode(branch["plan"], value, path)
             except EncodeError:
                 continue
-            if self._validator.is_valid(wire, self._standard(branch["schema"])):
-                return branch, wire
+            # A tag that the target cannot enforce is missing from the branch's schema, but the decoder goes by it.
+            recognised = not branch.get("guard") or fits(branch["guard"], wire)
+            if recognised and self._validator.is_valid(wire, self._standard(branch["schema"])):
+                if self._format_validator.is_valid(wire, self._standard(branch["schema"])):
+                    return branch, wire
+                fitting.append((branch, wire))
+        if fitting:
+            return fitting[0]
         raise EncodeError(f"{path or 'The value'}: no alternative of the adapted schema takes {brief(value)}.")

@@ -17,7 +17,7 @@ from schemawright.app.lint.rule import Finding
 from schemawright.app.lint.rules.limits import size_limit
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import field_name
+from schemawright.app.schema.document import SchemaError, field_name
 from schemawright.app.schema.pointer import Json, without
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Target, Usage, get_target
@@ -25,6 +25,7 @@ from schemawright.providers.targets import Target, Usage, get_target
 # Unrolled or inlined, a small schema can expand to hundreds of millions of subschemas.
 _LARGEST_EXPANSION = 20_000
 _SHAPE_BUDGETS = ("optional fields", "unions", "fields")
+_RESHAPING = (Cost.DECODED, Cost.TEXT)
 
 
 class AdaptError(SchemawrightError):
@@ -78,6 +79,8 @@ def adapt_contract(contract: Contract, target: Target, *, alone: bool = False) -
             contract.memo[key] = _adapt(contract, target, key[2])
         except AdaptError as error:
             contract.memo[key] = error
+        except SchemaError as error:
+            contract.memo[key] = AdaptError(str(error))
         except RecursionError:
             contract.memo[key] = AdaptError("The schema's references are chained too deeply to adapt.")
     result: Adapted | AdaptError = contract.memo[key]
@@ -94,7 +97,8 @@ def blocks(finding: Finding, contract: Contract) -> bool:
         return False  # unused definitions are not sent
     if finding.rule.name == "unresolved-reference":
         return "missing" in finding.features  # even if the provider lets it pass, no reply could be validated
-    return finding.severity == "error" and not set(finding.features) <= kw.ANNOTATIONS | kw.IDENTIFIERS
+    refused = finding.severity == "error" or finding.rule.name == "invalid-schema"
+    return refused and not set(finding.features) <= kw.ANNOTATIONS | kw.IDENTIFIERS
 
 
 def _limits(contract: Contract, target: Target, alone: bool) -> list[Finding]:
@@ -105,8 +109,13 @@ def _limits(contract: Contract, target: Target, alone: bool) -> list[Finding]:
     return findings
 
 
+def on_envelope(finding: Finding) -> bool:
+    """Whether the finding is about something other than the schema's own content."""
+    return finding.pointer is None or finding.rule.name == "no-arguments"
+
+
 def _faults(contract: Contract, target: Target) -> list[Finding]:
-    return [f for f in all_findings(contract, target) if f.pointer is not None and f.severity != "hint"]
+    return [f for f in all_findings(contract, target) if f.severity != "hint" and not on_envelope(f)]
 
 
 def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted:
@@ -115,37 +124,51 @@ def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted:
     findings, limits = _faults(contract, target), _limits(contract, target, alone)
     if not findings and not limits:
         return Adapted(contract, target)
-    source = Source(contract.document, abilities_of(target), findings)
+    document = contract.document
+    source = Source(document, abilities_of(target), findings)
     settings = Settings(recursion=all(finding.rule.name != "required-recursion" for finding in findings))
-    if len(contract.document.reachable) == len(contract.document.nodes) and limits:
-        settings = _eased(settings, limits)  # saves an attempt that is bound to fail
-    expands = not source.can.references or (
-        contract.document.recursive and not (settings.recursion and source.can.recursion)
-    )
-    largest = max(_LARGEST_EXPANSION, 4 * len(contract.document.nodes))
+    # Skip an attempt that is bound to fail. Only sizes can shrink by themselves, as unused definitions go.
+    all_used = len(document.reachable) == len(document.nodes)
+    if certain := [f for f in limits if all_used or f.rule.whole_request or f.features == ["levels of nesting"]]:
+        settings = _eased(settings, certain)
+    wire, top, compiler = _fitted(contract, source, settings, alone)
+    if _faults(wire, target) and source.clean:
+        # A copied part can be at fault in its new place, or beside its new neighbours.
+        source.clean.clear()
+        wire, top, compiler = _fitted(contract, source, settings, alone)
+    if errors := [finding for finding in _faults(wire, target) if finding.severity == "error"]:
+        raise AdaptError(f"The schema could not be made legal. {_described(errors[0])}", errors)
+    # Recursion leaves a plan where nothing differs, and a discarded alternative leaves changes where there is no plan.
+    changes = [c for c in _listed(compiler, findings, contract) if top.plan or c.cost not in _RESHAPING]
+    reshapes = any(change.cost in _RESHAPING for change in changes)
+    changes = changes or [Change.of("", "respelt", "Written out again as plain 2020-12.")]
+    return Adapted(wire, target, changes, {"plan": top.plan if reshapes else None, "shared": compiler.plans})
+
+
+def _fitted(contract: Contract, source: Source, settings: Settings, alone: bool) -> tuple[Contract, Wire, Compiler]:
+    can, document = source.can, contract.document
+    expands = not can.references or (document.recursive and not (settings.recursion and can.recursion))
+    largest = max(_LARGEST_EXPANSION, 4 * len(document.nodes))
+    last_excess = math.inf
     while True:
         compiler = Compiler(source, settings)
         top = compiler.compile()
         if top is None:
             raise AdaptError("No value is valid against this schema.")
         if expands and top.size > largest:
-            settings = (
-                replace(settings, unrolled=1)
-                if settings.unrolled > 1
-                else _shallower(settings, top, top.size / largest)
-            )
+            once = replace(settings, unrolled=1)
+            settings = once if once != settings else _shallower(settings, top, top.size / largest)
             continue
         wire = _linked(contract, top, compiler.definitions)
-        if not (limits := _limits(wire, target, alone)):
-            break
+        if not (limits := _limits(wire, can.target, alone)):
+            return wire, top, compiler
         if settings.room == 0:
             raise AdaptError(f"The schema could not be made to fit. {limits[0].message}", limits)
-        settings = _reduced(settings, limits, top, wire)
-    if errors := [finding for finding in _faults(wire, target) if finding.severity == "error"]:
-        raise AdaptError(f"The schema could not be made legal. {_described(errors[0])}", errors)
-    changes = _listed(compiler, findings, contract)
-    reshapes = any(change.cost in (Cost.DECODED, Cost.TEXT) for change in changes)
-    return Adapted(wire, target, changes, {"plan": top.plan if reshapes else None, "shared": compiler.plans})
+        excess = max(finding.sightings[0].amount / max(safe_limit(finding.fact), 1) for finding in limits)
+        milder = _milder(settings, limits, wire)
+        # Where types are shared, less room can mean more of them, each cut at another depth. Then stride.
+        settings = milder or _shallower(settings, top, math.inf if excess >= last_excess else excess)
+        last_excess = math.inf if milder else excess
 
 
 def _described(finding: Finding) -> str:
@@ -171,20 +194,21 @@ def _eased(settings: Settings, limits: list[Finding]) -> Settings:
     )
 
 
-def _reduced(settings: Settings, limits: list[Finding], top: Wire, wire: Contract) -> Settings:
-    """The mildest step that has not been taken yet."""
+def _milder(settings: Settings, limits: list[Finding], wire: Contract) -> Settings | None:
+    """A step short of folding values into text, if one is left."""
     if (eased := _eased(settings, limits)) != settings:
         return eased
     longest = max((len(node.schema["enum"]) for node in wire.document.having("enum")), default=0)
-    if longest > 3 and all("choices" in finding.features[0] or "enum" in finding.features[0] for finding in limits):
-        return replace(settings, longest_enum=longest * 3 // 4)
-    return _shallower(settings, top, max(finding.sightings[0].amount / safe_limit(finding.fact) for finding in limits))
+    if longest > 1 and all("choices" in finding.features[0] or "enum" in finding.features[0] for finding in limits):
+        shorter = replace(settings, longest_enum=longest * 3 // 4)
+        return shorter if shorter != settings else None
+    return None
 
 
 def _shallower(settings: Settings, top: Wire, excess: float) -> Settings:
     """Each attempt costs time, so a schema that is far too large loses several levels at once."""
     room = min(settings.room, top.height)
-    levels = max(1, room // 6, min(room // 3, int(math.log2(max(excess, 1))) + 1))
+    levels = max(1, room // 6, min(room // 2, math.ceil(room * (1 - max(excess, 1) ** -0.5))))
     return replace(settings, room=max(room - levels, 0), copying=False)
 
 
@@ -204,5 +228,4 @@ def _listed(compiler: Compiler, findings: list[Finding], contract: Contract) -> 
             what = finding.summary.split(". ")[0].rstrip(".")
             changes[Change.of(finding.pointer, "respelt", f"Rewritten, because {what}.")] = None
     order = {pointer: index for index, pointer in enumerate(document.nodes)}
-    listed = sorted(changes, key=lambda change: order.get(change.pointer or "", 0))
-    return listed or [Change.of("", "respelt", "Written out again as plain 2020-12.")]
+    return sorted(changes, key=lambda change: order.get(change.pointer or "", 0))

@@ -50,7 +50,12 @@ class Prepared:
 
     @property
     def errors(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.severity == "error"]
+        return [finding for finding in self.findings if stops_request(finding)]
+
+
+def stops_request(finding: Finding) -> bool:
+    """Even where the target takes two tools of one name, we could not tell whose call to decode."""
+    return finding.rule.whole_request and (finding.severity == "error" or finding.rule.name == "duplicate-name")
 
 
 def estimated_tokens(contract: Contract) -> int:

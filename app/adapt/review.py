@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from schemawright.app.adapt.engine import Adapted, AdaptError, adapt_contract, blocks
+from schemawright.app.adapt.engine import Adapted, AdaptError, adapt_contract, blocks, on_envelope
+from schemawright.app.adapt.request import stops_request
 from schemawright.app.lint import Finding, lint_contract
 from schemawright.app.schema.contract import Contract
 from schemawright.providers.targets import Target
@@ -31,7 +32,7 @@ class Review:
     def state(self) -> State:
         if self.adapted is None:
             return State.BLOCKED
-        renamed = any(finding.pointer is None and finding.rule.adapted for finding in self.findings)
+        renamed = any(on_envelope(finding) and finding.rule.adapted for finding in self.findings)
         return State.ADAPTED if self.adapted.changes or renamed else State.FINE
 
 
@@ -45,7 +46,7 @@ def review(contract: Contract, target: Target) -> Review:
 
 def state_of(finding: Finding, contract: Contract) -> State:
     """What becomes of one finding on the way out. FINE means that the definition goes out with it."""
-    if blocks(finding, contract) or (finding.rule.whole_request and finding.severity == "error"):
+    if blocks(finding, contract) or stops_request(finding):
         return State.BLOCKED
-    handled = finding.severity == "error" or (finding.rule.adapted and finding.severity == "warning")
+    handled = finding.severity == "error" or (finding.outcome and finding.severity == "warning")
     return State.ADAPTED if handled else State.FINE

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 from schemawright.app.lint.rules.choices import conflict
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document, Node, reach
-from schemawright.app.schema.keywords import Dialect, choices_of, types_of
+from schemawright.app.schema.keywords import types_of
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.upgrade import upgraded
+from schemawright.app.schema.upgrade import effective
 from schemawright.app.schema.values import has_type, identity, type_of, unique
 
 Nodes = tuple[Node, ...]
@@ -38,7 +38,10 @@ class Option:
     name: str | None = None
     origin: Node | None = None  # the one node that says just this
 
-    @property
+    def of_kind(self, kind: str, values: list[Json] | None = None, *, guessed: bool = False) -> "Option":
+        return Option(kind, self.parts, values, self.maybes, self.loose, guessed)
+
+    @cached_property
     def pointer(self) -> str:
         return next(
             (part.pointer for part in reversed(self.parts) if "properties" in part.schema), self.parts[0].pointer
@@ -133,6 +136,8 @@ class Shapes:
         return shape
 
     def _stands_for(self, node: Node) -> Node | None:
+        if _JOINING.isdisjoint(node.schema):
+            return None
         said = kw.ASSERTIONS.intersection(self.view(node))
         members = [node.target] if said <= {*kw.REFERENCES} else node.children.get(next(iter(said)), [])
         return members[0] if len(said) == len(members) == 1 and said <= _JOINING else None
@@ -205,10 +210,14 @@ class Shapes:
 
     def _merged(self, options: list[Option]) -> list[Option]:
         """Choices of one type become one enum, and each option stands once."""
+        if len(options) < 2:
+            return options
         merged: dict[object, list[Option]] = {}
         for option in dict.fromkeys(options):
             scalar = option.kind not in ("object", "array") and not option.name
-            merged.setdefault(option.kind if scalar and option.values is not None else option, []).append(option)
+            merged.setdefault(
+                option.kind if (scalar and option.values is not None) or option.kind == "null" else option, []
+            ).append(option)
         return [group[0] if len(group) == 1 else _one_enum(group) for group in merged.values()]
 
     def conditional(self, option: Option) -> list[Node]:
@@ -222,12 +231,6 @@ class Shapes:
         return sorted(found.difference(option.parts), key=lambda node: node.pointer)
 
 
-def effective(node: Node, dialect: Dialect) -> dict[str, Json]:
-    schema = node.schema
-    ignored = kw.ASSERTIONS - {"$ref"} if "$ref" in schema and dialect <= Dialect.DRAFT7 else kw.FOREIGN[dialect]
-    return upgraded(schema if ignored.isdisjoint(schema) else pointers.without(schema, *ignored))
-
-
 def _name_of(node: Node) -> str:
     steps = [step for step in pointers.split(node.pointer) if not step.isdecimal() and step != "items"]
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", steps[-1] if steps else "Root")[:64] or "Type"
@@ -236,17 +239,21 @@ def _name_of(node: Node) -> str:
 def _options(views: list[dict[str, Json]], plain: Option) -> list[Option]:
     stated = [types_of(view) for view in views if "type" in view]
     types = reduce(_common_types, stated) if stated else None
-    choices = [values for view in views for values in (view.get("enum"), choices_of(view)) if values is not None]
+    choices = [values for view in views for values in _choice_lists(view)]
     if choices:
         allowed = set.intersection(*({identity(value) for value in values} for values in choices))
         values = [v for v in unique(choices[0]) if identity(v) in allowed and not any(conflict(v, w) for w in views)]
         whole = "number" not in (types or ()) and all(type_of(value) != "number" for value in values)
         kinds = dict.fromkeys("number" if kind == "integer" and not whole else kind for kind in map(type_of, values))
-        return [replace(plain, kind=kind, values=[v for v in values if has_type(v, [kind])]) for kind in kinds]
+        return [plain.of_kind(kind, [v for v in values if has_type(v, [kind])]) for kind in kinds]
     if types is not None:
-        return [replace(plain, kind=kind) for kind in types if kind != "integer" or "number" not in types]
+        return [plain.of_kind(kind) for kind in types if kind != "integer" or "number" not in types]
     implied = dict.fromkeys(kind for view in views for kind in kw.implied_types(view))
-    return [replace(plain, kind=kind, guessed=True) for kind in implied] or [plain]
+    return [plain.of_kind(kind, guessed=True) for kind in implied] or [plain]
+
+
+def _choice_lists(view: dict[str, Json]) -> list[list[Json]]:
+    return ([view["enum"]] if "enum" in view else []) + ([[view["const"]]] if "const" in view else [])
 
 
 def _common_types(first: list[str], second: list[str]) -> list[str]:

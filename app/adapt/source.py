@@ -13,6 +13,7 @@ from schemawright.app.schema.document import Document, Node
 class Source:
     def __init__(self, document: Document, can: Abilities, findings: list[Finding]) -> None:
         self.root, self.can = document.root, can
+        self._unevaluated = bool(document.having("unevaluatedProperties", "unevaluatedItems"))
         self.clean = clean_nodes(document, findings, needs_types=not can.any_value)
         self.shapes = shapes = Shapes(document, self._keeps)
         self.members = cache(lambda option: members_of(option, shapes))
@@ -28,6 +29,8 @@ class Source:
         refused_here = (node is self.root and can.objects_to("root-keyword", keyword)) or (
             keyword in ("anyOf", "oneOf") and can.objects_to("union-siblings")
         )
+        # A merged object declares every key, so what is evaluated by the keywords beside it no longer counts.
+        refused_here |= self._unevaluated and keyword not in ("not", "propertyNames", "contains")
         if can.closes_objects or refused_here or not can.supports(keyword):
             return False
         return all(child in self.clean for child in node.children.get(keyword, ()))

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from schemawright.app.adapt.shapes import effective
 from schemawright.app.lint.rule import Finding
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.document import Document, Node, reach
 from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.upgrade import effective
 
 _TYPED = ("type", "anyOf", "oneOf", "allOf", "$ref")
 _LEFT_BEHIND = kw.IDENTIFIERS | set(kw.DEFINITIONS)

@@ -25,6 +25,9 @@ class Wire:
     size: int = 1  # subschemas, with references written out
     cut: bool = False  # part of it was folded into text for lack of room
 
+    def with_schema(self, schema: dict[str, Json]) -> "Wire":
+        return Wire(schema, self.plan, self.guard, self.height, self.size, self.cut)
+
 
 @dataclass(frozen=True)
 class Branch:
@@ -73,7 +76,7 @@ def annotated(wire: Wire, notes: dict[str, Json], can: Abilities, remarks: Seque
     if len(said) == 2 and said[1].startswith(said[0]):
         del said[0]
     description = with_remarks(" ".join(said), list(remarks))
-    return replace(wire, schema=schema | notes | ({"description": description} if description else {}))
+    return wire.with_schema(schema | notes | ({"description": description} if description else {}))
 
 
 def or_null(schema: dict[str, Json], can: Abilities) -> dict[str, Json]:

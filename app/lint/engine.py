@@ -7,9 +7,9 @@ from typing import Any
 
 from schemawright.app.lint.rule import Finding, Rule, Sighting
 from schemawright.app.lint.rules import RULES
-from schemawright.app.lint.silence import silenced_rules
-from schemawright.app.schema import pointer as pointers
+from schemawright.app.lint.silence import SILENCER, silenced_rules
 from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import SchemaError, keywords_along
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
@@ -39,6 +39,8 @@ def lint_contract(contract: Contract, target: Target) -> list[Finding]:
     nodes = contract.document.nodes
 
     def silenced(finding: Finding) -> bool:
+        if finding.sightings[0].detail == SILENCER:  # worth a word only where it would get the request refused
+            return finding.severity != "error"
         places = [[finding.pointer or ""], finding.fields]
         return any(at and all(finding.rule.name in silenced_rules(nodes[p].raw) for p in at) for at in places)
 
@@ -60,7 +62,7 @@ def rule_findings(rule: Rule, contract: Contract, target: Target) -> list[Findin
     if not target.uses(rule.name):
         return []
     if rule.name not in contract.memo:
-        contract.memo[rule.name] = list(rule.check(contract))
+        contract.memo[rule.name] = _sightings(rule, contract)
     seen = contract.memo[rule.name]
     return _judge(rule, seen, target, contract.name) if seen else []
 
@@ -73,8 +75,15 @@ def request_findings(contracts: Sequence[Contract], target: Target, *, together:
     for request in filter(None, requests):
         chosen = target.for_usage(request[0].usage)
         for rule in _rules_of(chosen, whole_request=True):
-            findings += _judge(rule, rule.check(request), chosen, request[0].name if len(request) == 1 else None)
+            findings += _judge(rule, _sightings(rule, request), chosen, request[0].name if len(request) == 1 else None)
     return findings
+
+
+def _sightings(rule: Rule, subject: Contract | Sequence[Contract]) -> list[Sighting]:
+    try:
+        return list(rule.check(subject))
+    except RecursionError:
+        raise SchemaError("The schema holds a value that is nested too deeply.") from None
 
 
 @lru_cache(maxsize=256)
@@ -97,7 +106,7 @@ def _judge(rule: Rule, sightings: Iterable[Sighting], target: Target, tool: str 
 
 
 def _effect(fact: Fact, sighting: Sighting) -> Effect | None:
-    if fact.not_inside and not set(fact.not_inside).isdisjoint(pointers.split(sighting.pointer or "")):
+    if fact.not_inside and not set(fact.not_inside).isdisjoint(keywords_along(sighting.pointer or "")):
         return None
     if fact.pattern is not None and matches(fact.pattern, sighting.detail):
         return None
@@ -112,25 +121,40 @@ def safe_limit(fact: Fact) -> int:
 
 
 def matches(pattern: str, name: str) -> bool:
+    return bool(_compiled(pattern).search(name))
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> re.Pattern[str]:
     # Python's $ would let a final line break through.
-    return bool(re.search(pattern.removesuffix("$") + r"\Z" if pattern.endswith("$") else pattern, name))
+    return re.compile(pattern.removesuffix("$") + r"\Z" if pattern.endswith("$") else pattern)
 
 
 def _finding(rule: Rule, fact: Fact, effect: Effect, seen: list[Sighting], target: Target, tool: str | None) -> Finding:
     first = seen[0]
-    unclear = fact.limit is not None and first.amount <= safe_limit(fact)
+    named = tuple((sighting.feature, sighting.detail) for sighting in seen)
+    summary, advice = _wording(rule.name, fact, effect, target.title, named, first.amount, first.at_most)
+    advice = first.advice or advice
+    return Finding(first.tool or tool, target, rule, effect, first.pointer, summary, advice, fact, tuple(seen))
+
+
+@lru_cache(maxsize=256)  # a large schema has the same fault in many places
+def _wording(
+    name: str, fact: Fact, effect: Effect, title: str, named: tuple[tuple[str, str], ...], amount: int, at_most: int
+) -> tuple[str, str]:
+    rule = RULES[name]
+    unclear = fact.limit is not None and amount <= safe_limit(fact)
     values = {
-        "feature": listing(dict.fromkeys(sighting.feature for sighting in seen)),
-        "detail": listing(dict.fromkeys(sighting.detail for sighting in seen)),
-        "amount": f"up to {first.at_most:,}" if unclear else f"{first.amount:,}",
+        "feature": listing(dict.fromkeys(feature for feature, _ in named)),
+        "detail": listing(dict.fromkeys(detail for _, detail in named)),
+        "amount": f"up to {at_most:,}" if unclear else f"{amount:,}",
         "limit": f"{(fact.limit if effect == fact.effect else safe_limit(fact)) or 0:,}",
         "pattern": fact.pattern,
     }
     what = rule.what.format_map(values)
-    summary = what if effect == "advice" else f"{target.title} {_VERBS[effect]} {what}."
+    summary = what if effect == "advice" else f"{title} {_VERBS[effect]} {what}."
     if unclear:
         summary += " How references and lists count is not published."
     elif fact.note and (fact.doubtful_above is None or effect == "disputed"):
         summary += " " + fact.note
-    advice = first.advice or rule.advice.format_map(values)
-    return Finding(first.tool or tool, target, rule, effect, first.pointer, summary, advice, fact, tuple(seen))
+    return summary, rule.advice.format_map(values)

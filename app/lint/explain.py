@@ -11,7 +11,8 @@ from schemawright.app.schema.contract import Contract
 from schemawright.providers.targets import Target, get_target
 
 # tools.37.custom…, tools[37].function…, toolConfig.tools.37.member…, function_declarations[37]…
-_POSITION = re.compile(r"\b(?:function_?[dD]eclarations|tools|functions)[.\[](\d+)")
+_POSITION = re.compile(r"\b(?:tools|functions)[.\[](\d+)(\.member)?")
+_GEMINI_PATH = re.compile(r"(?:function_?[dD]eclarations\[(\d+)\]|response_?[sS]chema)((?:\.\w+|\[[^\]]*\])*)")
 _NAMED = re.compile(r"""(?:function|response_format|tool|declaration found:?|schema for)\s+\\?['"`]?([\w.:-]+)""", re.I)
 _OPENAI_CONTEXT = re.compile(r"[Ii]n context=\((.*?)\),")
 _GEMINI_STEP = re.compile(r"\.(properties|any_of|anyOf)\[([^\]]*)\]|\.(items)\b")
@@ -34,6 +35,7 @@ class Explanation:
 
 def explain(message: str, contracts: Sequence[Contract], targets: Sequence[Target]) -> Explanation | None:
     """`contracts` must be in the order of the request, since some errors give only a position."""
+    message = " ".join(message.split())  # terminals wrap long lines
     named = _tool_in(message, contracts)
     place = _place_in(message, named) if named else None
     scored: list[tuple[int, Contract | None, Finding]] = []
@@ -65,10 +67,12 @@ def _tool_in(message: str, contracts: Sequence[Contract]) -> Contract | None:
         if name in by_name:
             return by_name[name]
     tools = [contract for contract in contracts if contract.usage == "tool"]
-    positions = _POSITION.findall(message.split("\n*")[1] if "\n*" in message else message)
-    gemini = re.search(r"function_?[dD]eclarations\[(\d+)", message)
-    position = int(gemini[1]) if gemini else int(positions[0]) if positions else len(tools)
-    if position < len(tools):
+    position = -1
+    if (gemini := _GEMINI_PATH.search(message)) and gemini[1]:
+        position = int(gemini[1][:9])
+    elif found := _POSITION.search(message):
+        position = int(found[1][:9]) - bool(found[2])  # AWS counts its members from 1
+    if 0 <= position < len(tools):
         return tools[position]
     outputs = [contract for contract in contracts if contract.usage == "output"]
     about_output = re.search("output_config|response_format|text.format|response_?(json_?)?schema", message, re.I)
@@ -78,10 +82,12 @@ def _tool_in(message: str, contracts: Sequence[Contract]) -> Contract | None:
 def _place_in(message: str, contract: Contract) -> str | None:
     nodes = contract.document.nodes
     if context := _OPENAI_CONTEXT.search(message):
-        steps = re.findall(r"""\\?['"](.*?)\\?['"]""", context[1])
-    elif gemini := _GEMINI_STEP.findall(message.split("\n*")[1] if "\n*" in message else message):
+        # OpenAI reads a list of types as a union, and names a branch that the source does not have.
+        path = re.sub(r"'type', '\d'", "", context[1].replace("\\", ""))
+        steps = re.findall(r"""['"](.*?)['"]""", path)
+    elif gemini := _GEMINI_PATH.search(message):  # the first of the faults that it lists
         steps = []
-        for keyword, key, items in gemini:
+        for keyword, key, items in _GEMINI_STEP.findall(gemini[2]):
             # Gemini gives a property's position in one kind of error and its name in another.
             names = list(nodes[pointers.nearest(pointers.join("", *steps), nodes)].named("properties"))
             by_position = keyword == "properties" and key not in names and key.isdecimal() and int(key) < len(names)

@@ -40,11 +40,16 @@ def fix_for(finding: Finding, contract: Contract) -> Fix | None:
 
 
 def _displaces_references(fix: Fix, document: Document) -> bool:
-    inside = [node for node in document.references if node.target and pointers.within(node.target.pointer, fix.pointer)]
+    """Whether a reference would then lead nowhere, or to something other than it did."""
+    targets = {node.target for node in document.references if node.target}
+    inside = [target for target in targets if pointers.within(target.pointer, fix.pointer)]
     if not inside:
         return False
     after = Document(fix.applied_to(document.root.raw))
-    return _dangling(after) > _dangling(document)
+    kept = (
+        t.pointer == fix.pointer or (t.pointer in after.nodes and after.nodes[t.pointer].raw == t.raw) for t in inside
+    )
+    return not all(kept) or _dangling(after) > _dangling(document)
 
 
 def _dangling(document: Document) -> int:

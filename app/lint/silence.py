@@ -4,6 +4,7 @@ import re
 
 from schemawright.app.schema.pointer import Json, without
 
+SILENCER = "a comment that only silences rules"
 _MARK = re.compile(r"\s*schemawright: ignore ([a-z-]+(?:, *[a-z-]+)*)")
 
 

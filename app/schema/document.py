@@ -20,6 +20,7 @@ from schemawright.app.schema.pointer import Json
 from schemawright.providers.errors import SchemawrightError
 
 MAX_DEPTH = 100
+_SCHEMA_TYPES = (dict, bool)
 _HOLDERS = HOLDS_SCHEMA | HOLDS_LIST | HOLDS_MAP
 # Any hierarchical address will do: it only gives relative `$id`s something to be relative to.
 _BASE = "https://schema.invalid/"
@@ -202,6 +203,16 @@ class Document:
         return order
 
 
+def root_of(node: Node) -> Node:
+    while node.parent:
+        node = node.parent
+    return node
+
+
+def dialect_at(node: Node) -> Dialect:
+    return declared_dialect(root_of(node).raw) or Dialect.DRAFT2020
+
+
 def reach(starts: Iterable[Node], edges: Callable[[Node], Iterable[Node]]) -> set[Node]:
     found = set(starts)
     stack = list(found)
@@ -224,8 +235,8 @@ def _children(node: Node, keyword: str, value: Json) -> Iterator[Node]:
     elif keyword in HOLDS_SCHEMA and isinstance(value, dict | bool):
         yield Node(value, at, node, keyword)
     for key, member in members:
-        if isinstance(member, dict | bool):
-            yield Node(member, pointers.join(at, key), node, keyword, key)
+        if isinstance(member, _SCHEMA_TYPES):
+            yield Node(member, f"{at}/{key}" if key.isidentifier() else pointers.join(at, key), node, keyword, key)
 
 
 def _address(base: str, reference: str) -> tuple[str, str]:
@@ -241,6 +252,15 @@ def _address(base: str, reference: str) -> tuple[str, str]:
 def is_meta_schema(reference: str) -> bool:
     """The validator carries these, so a reference to one works without a download."""
     return reference.split("://")[-1].startswith(("json-schema.org/draft-0", "json-schema.org/draft/"))
+
+
+def keywords_along(pointer: str) -> Iterator[str]:
+    """The steps of a pointer that are keywords, as opposed to names that are spelt like one."""
+    steps = iter(pointers.split(pointer))
+    for step in steps:
+        yield step
+        if step in HOLDS_MAP:
+            next(steps, None)
 
 
 def field_name(pointer: str) -> str:

@@ -9,6 +9,7 @@ import regress
 from schemawright.app.schema.document import SchemaError
 
 LARGE_REPEAT = 256  # providers publish no number; this is where we start to warn
+HUGE_REPEAT = 1000  # and this is large on any reading
 _TOKEN = re.compile(
     r"\\[pP]\{[^}]*\}|\\.|\[\^?(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|P?<|P=|[a-zA-Z-]+[:)])|\{\d+,?\d*\}|.", re.S
 )
@@ -28,8 +29,8 @@ def ecma_fault(pattern: str) -> str | None:
 @lru_cache(maxsize=4096)
 def features(pattern: str) -> tuple[str, ...]:
     """The constructs in a pattern that some provider's engine lacks."""
-    found = dict.fromkeys(feature for token in _TOKEN.findall(pattern) for feature in _features(token))
     tokens = _TOKEN.findall(pattern)
+    found = dict.fromkeys(feature for token in tokens for feature in _features(token))
     if "^" in tokens[1:] or "$" in tokens[:-1]:
         found["inner anchor"] = None
     if tokens[:1] != ["^"] or tokens[-1:] != ["$"]:
@@ -60,8 +61,10 @@ def _features(token: str) -> Iterator[str]:
         yield "backreference"
     elif token.startswith("(?"):
         yield "inline flag"
-    elif token.startswith("{") and any(int(bound[:9]) > LARGE_REPEAT for bound in re.findall(r"\d+", token)):
-        yield "large repeat"
+    elif token.startswith("{"):
+        most = max((int(bound[:9]) for bound in re.findall(r"\d+", token)), default=0)
+        if most > LARGE_REPEAT:
+            yield "huge repeat" if most >= HUGE_REPEAT else "large repeat"
 
 
 @lru_cache(maxsize=4096)
@@ -70,6 +73,11 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     import jsonschema_rs
 
     try:
-        return jsonschema_rs.validator_for({"pattern": pattern}).is_valid
+        return text_check(jsonschema_rs.validator_for({"pattern": pattern}).is_valid)
     except ValueError as error:
         raise SchemaError(f"The pattern {pattern} cannot be used: it is malformed or too large.") from error
+
+
+def text_check(check: Callable[[str], bool]) -> Callable[[str], bool]:
+    """JSON can spell half of a surrogate pair, which a native engine cannot take."""
+    return lambda text: check(text.encode(errors="replace").decode())

@@ -63,7 +63,7 @@ def _put(document: Json, steps: list[str], value: Json) -> Json:
 def _key(container: Json, step: str) -> str | int:
     if isinstance(container, dict):
         return step
-    if isinstance(container, list) and step.isdecimal():
+    if isinstance(container, list) and step.isdecimal() and len(step) < 10:
         return int(step)
     raise LookupError(step)
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import Node
+from schemawright.app.schema.document import Node, SchemaError
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.upgrade import upgraded
 
 _TRIES = 30
 _DEEPEST = 7
+_BUDGET = 20_000  # values, after which only required ones are made
 _FORMATS = {
     "date-time": "2027-01-15T09:30:00Z", "date": "2027-01-15", "time": "09:30:00Z", "duration": "P3D",
     "email": "name@example.com", "idn-email": "name@example.com", "hostname": "example.com",
@@ -28,8 +29,12 @@ def sample(contract: Contract, chance: random.Random, *, fill: float = 1.0) -> J
     """A valid value if one turns up in a few tries, or else the last try. `fill` is the share of optionals given."""
     value = None
     for attempt in range(_TRIES):
-        value = _Sampler(chance, fill if attempt < _TRIES // 2 else fill / 3).value([contract.document.root], 0)
-        if contract.validator.is_valid(value):
+        sampler = _Sampler(chance, fill if attempt < _TRIES // 2 else fill / 3)
+        try:
+            value = sampler.value([contract.document.root], 0)
+        except (TypeError, ValueError, ArithmeticError) as error:
+            raise SchemaError("The schema is not valid JSON Schema. Lint shows where.") from error
+        if sampler.budget < -_BUDGET or contract.validator.is_valid(value):
             break
     return value
 
@@ -37,11 +42,11 @@ def sample(contract: Contract, chance: random.Random, *, fill: float = 1.0) -> J
 class _Sampler:
     def __init__(self, chance: random.Random, fill: float) -> None:
         self.chance, self.fill = chance, fill
-        self.budget = 20_000
+        self.budget = _BUDGET
 
     def value(self, nodes: list[Node], depth: int) -> Json:
         self.budget -= 1
-        if depth > 4 * _DEEPEST:
+        if depth > 4 * _DEEPEST or self.budget < -_BUDGET:  # required recursion never ends
             return None
         parts = self._parts(nodes)
         merged: dict[str, Any] = {}

@@ -1,6 +1,15 @@
 """One subschema's keywords in their 2020-12 spelling."""
 
+from schemawright.app.schema.document import Node
+from schemawright.app.schema.keywords import ASSERTIONS, FOREIGN, Dialect
 from schemawright.app.schema.pointer import Json, renamed, without
+
+
+def effective(node: Node, dialect: Dialect) -> dict[str, Json]:
+    """The keywords that take effect in this dialect. The node's own dict if that needs no change."""
+    schema = node.schema
+    ignored = ASSERTIONS - {"$ref"} if "$ref" in schema and dialect <= Dialect.DRAFT7 else FOREIGN[dialect]
+    return upgraded(schema if ignored.isdisjoint(schema) else without(schema, *ignored))
 
 
 def upgraded(schema: dict[str, Json]) -> dict[str, Json]:

@@ -1,6 +1,5 @@
 """Validation of a value against a source schema, with each failure tied to its value and its field."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,16 +11,18 @@ import jsonschema_rs
 from jsonschema.exceptions import ValidationError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import lookup_recursive_ref
 
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document, SchemaError
-from schemawright.app.schema.keywords import FORMATS, Dialect
-from schemawright.app.schema.patterns import matcher
+from schemawright.app.schema.keywords import FORMATS, REFERENCES, Dialect
+from schemawright.app.schema.patterns import matcher, text_check
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, is_number, listing, shorten, type_of
 from schemawright.app.schema.wording import phrase
 
 _Errors = Iterator[ValidationError]
+_MALFORMED = (TypeError, ValueError, AttributeError, LookupError, ArithmeticError, jsonschema.exceptions.UnknownType)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Validator:
 
     def __init__(self, schema: Json, *, formats: bool = True) -> None:
         # Our own copy has one object per subschema, so that an error's schema tells its place.
-        document = Document(_copy(schema))
+        document = Document(self._run(lambda: _copy(schema)))
         if document.endless:
             raise SchemaError(f"The reference {document.endless[0].ref} leads back to itself and never to a schema.")
         for node in document.nodes.values():
@@ -50,8 +51,11 @@ class Validator:
         self._validator = _validator_class(document.dialect, formats)(document.root.raw, registry=Registry())
 
     def problems(self, value: Json) -> list[Problem]:
-        errors = self._run(lambda: list(self._validator.iter_errors(value)))
-        return list(dict.fromkeys(self._problem(leaf) for error in errors for leaf in _closest(error)))
+        leaves = (leaf for error in self._errors(value) for leaf in _closest(error))
+        return list(self._run(lambda: dict.fromkeys(map(self._problem, leaves))))
+
+    def _errors(self, value: Json) -> _Errors:
+        yield from self._validator.iter_errors(value)
 
     def is_valid(self, value: Json, subschema: Json = None) -> bool:
         """`subschema` is judged instead of the whole, with its references read from the whole."""
@@ -64,8 +68,8 @@ class Validator:
         except Unresolvable as error:
             raise SchemaError(f"The reference {error.ref} leads nowhere in this schema.") from error
         except RecursionError as error:
-            raise SchemaError("The value is nested too deeply to validate.") from error
-        except (TypeError, AttributeError, ArithmeticError, re.error, jsonschema.exceptions.UnknownType) as error:
+            raise SchemaError("The value or its schema is nested too deeply to validate.") from error
+        except _MALFORMED as error:
             raise SchemaError("The schema is not valid JSON Schema. Lint shows where.") from error
 
     def _problem(self, error: ValidationError) -> Problem:
@@ -115,13 +119,13 @@ def _message(error: ValidationError) -> str:
         case "type":
             wanted = listing([rule] if isinstance(rule, str) else rule, "or")
             return f"{value} is of type {type_of(error.instance)}, not {wanted}."
-        case "additionalProperties":
+        case "additionalProperties" | "unevaluatedProperties":
             return "The schema has no such field."
         case "anyOf" | "oneOf":
             return f"{value} fits {'none' if error.context else 'more than one'} of the alternatives."
         case None:
             return f"{value} is not allowed here."
-        case "dependencies" | "dependentRequired" | "unevaluatedProperties" | "unevaluatedItems":
+        case "dependencies" | "dependentRequired" | "unevaluatedItems":
             return shorten(error.message, 200) + "."
     return f"{value} breaks the rule: {shorten(phrase(str(keyword), rule), 200)}."
 
@@ -148,6 +152,8 @@ def _validator_class(dialect: Dialect, formats: bool) -> Any:
         "exclusiveMinimum": _exclusive("minimum", 1),
         "exclusiveMaximum": _exclusive("maximum", -1),
     }
+    if dialect >= Dialect.DRAFT2019:
+        ours["unevaluatedProperties"] = _unevaluated_properties
     if dialect is Dialect.DRAFT2020:
         ours |= {"items": _items, "additionalItems": jsonschema.Draft7Validator.VALIDATORS["additionalItems"]}
     return jsonschema.validators.extend(base, ours)  # type: ignore[no-untyped-call]
@@ -165,14 +171,49 @@ def _pattern_properties(validator: Any, patterns: Json, value: Json, schema: Jso
 
 
 def _additional_properties(validator: Any, subschema: Json, value: Json, schema: Json) -> _Errors:
-    declared, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
-    for key in value if isinstance(value, dict) else ():
-        if key in declared or any(matcher(pattern)(key) for pattern in patterns):
-            continue
-        if subschema is False:
+    if isinstance(value, dict):
+        yield from _other_keys(validator, subschema, value, _declared(value, schema))
+
+
+def _unevaluated_properties(validator: Any, subschema: Json, value: Json, schema: Json) -> _Errors:
+    if isinstance(value, dict):
+        own = pointers.without(schema, "unevaluatedProperties")
+        yield from _other_keys(validator, subschema, value, _evaluated(validator, value, own))
+
+
+def _other_keys(validator: Any, subschema: Json, value: dict[str, Json], known: set[str]) -> _Errors:
+    for key in value:
+        if key not in known and subschema is False:
             yield ValidationError(key, path=[key], instance=value[key])
-        else:
+        elif key not in known:
             yield from validator.descend(value[key], subschema, path=key)
+
+
+def _declared(value: dict[str, Json], schema: Json) -> set[str]:
+    names, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
+    return {key for key in value if key in names or any(matcher(pattern)(key) for pattern in patterns)}
+
+
+def _evaluated(validator: Any, value: dict[str, Json], schema: Json) -> set[str]:
+    """The keys that a schema accounts for. jsonschema's own version tries patterns with an unbounded engine."""
+    if not isinstance(schema, dict):
+        return set()
+    if "additionalProperties" in schema or "unevaluatedProperties" in schema:
+        return set(value)
+
+    def fits(branch: Json) -> bool:
+        return next(validator.descend(value, branch), None) is None
+
+    applied = [*schema.get("allOf", ()), *filter(fits, [*schema.get("anyOf", ()), *schema.get("oneOf", ())])]
+    applied += [rule for key, rule in schema.get("dependentSchemas", {}).items() if key in value]
+    if "if" in schema:
+        applied += [schema["if"], schema.get("then")] if fits(schema["if"]) else [schema.get("else")]
+    keys = _declared(value, schema).union(*(_evaluated(validator, value, branch) for branch in applied))
+    for keyword in schema.keys() & REFERENCES:
+        resolver = validator._resolver
+        found = lookup_recursive_ref(resolver) if keyword == "$recursiveRef" else resolver.lookup(schema[keyword])
+        keys |= _evaluated(validator.evolve(schema=found.contents, _resolver=found.resolver), value, found.contents)
+    return keys
 
 
 def _required(validator: Any, names: Json, value: Json, schema: Json) -> _Errors:
@@ -193,7 +234,7 @@ def _format(validator: Any, name: Json, value: Json, schema: Json) -> _Errors:
 
 @cache
 def _format_check(name: str) -> Callable[[str], bool]:
-    return jsonschema_rs.validator_for({"format": name}, validate_formats=True).is_valid
+    return text_check(jsonschema_rs.validator_for({"format": name}, validate_formats=True).is_valid)
 
 
 def _exclusive(inclusive: str, sign: int) -> Callable[..., _Errors]:

@@ -1,11 +1,13 @@
 """JSON values: their types, their equality and their short spelling in messages."""
 
 import json
+import math
 from collections.abc import Container, Iterable
 
 from schemawright.app.schema.pointer import Json
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_COMPACT = json.JSONEncoder(ensure_ascii=False)
 _TYPE_OF = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object", type(None): "null"}
 
 
@@ -21,7 +23,8 @@ def has_type(value: Json, types: Container[str]) -> bool:
 
 
 def is_number(value: Json) -> bool:
-    return type(value) in (int, float)
+    """Python reads 1e999 as infinity, which cannot be written as JSON again."""
+    return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
 def identity(value: Json) -> object:
@@ -38,7 +41,7 @@ def unique(values: Iterable[Json]) -> list[Json]:
 
 
 def compact(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return _COMPACT.encode(value)
 
 
 def pretty(value: Json) -> str:

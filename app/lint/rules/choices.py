@@ -20,6 +20,7 @@ def value_features(values: list[Json]) -> dict[str, Json]:
     found = {type_of(value): value for value in reversed(values)}
     if len({"number" if kind == "integer" else kind for kind in found} - {"null"}) > 1:
         found["mixed types"] = values
+    found.pop("string", None)  # every target takes those
     for value in values:
         if value == "":
             found["empty string"] = value
@@ -37,7 +38,8 @@ def value_features(values: list[Json]) -> dict[str, Json]:
 def enum_value(contract: Contract) -> Iterator[Sighting]:
     """The target takes only some kinds of value in `enum` and `const`."""
     for node, values in _with_choices(contract):
-        yield from (Sighting(node.pointer, feature, brief(value)) for feature, value in value_features(values).items())
+        for feature, value in value_features(values).items():
+            yield Sighting(node.pointer, feature, brief(value))
 
 
 @rule("an enum with no choices", advice="Add the choices.", example=holding(shelf={"type": "string", "enum": []}))
@@ -66,7 +68,9 @@ def conflict(value: Json, schema: dict[str, Json]) -> str | None:
 
 def _drop_conflicts(node: Node, finding: Finding) -> Repair | None:
     kept = [value for value in choices_of(node.schema) or () if not conflict(value, node.schema)]
-    return Repair("Remove the choices that can never be valid", node.schema | {"enum": kept}, True) if kept else None
+    if not kept or "const" in node.schema:
+        return None
+    return Repair("Remove the choices that can never be valid", node.schema | {"enum": kept}, True)
 
 
 @rule(
@@ -107,5 +111,6 @@ def enum_case(contract: Contract) -> Iterator[Sighting]:
 def union_of_constants(contract: Contract) -> Iterator[Sighting]:
     """Generators write a choice with described values as a union, which some models are not held to."""
     for node in contract.document.having("anyOf"):
-        if sum(len(choices_of(branch.schema) or ()) == 1 for branch in node.many("anyOf")) > 1:
+        singles = [values[0] for branch in node.many("anyOf") if len(values := choices_of(branch.schema) or []) == 1]
+        if sum(isinstance(value, str) for value in singles) > 1:
             yield Sighting(node.pointer)

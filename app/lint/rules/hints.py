@@ -17,6 +17,7 @@ _SYNONYMS = {
 _FILLER = {"a", "an", "the", "this", "of", "for", "tool"}
 _DESTRUCTIVE = {"delete", "drop", "destroy", "purge", "wipe", "erase", "truncate", "terminate"}
 _CODE_FIELDS = {"sql", "command", "cmd", "shell", "script", "bash"}
+_CODE_NAME = re.compile("|".join([*_CODE_FIELDS, "query", "code", "statement"]), re.I)
 _RUNS_CODE = re.compile(r"\b(sql|cypher|shell|bash|terminal)\b|\b(execute|run)s? .{0,30}\bcode\b", re.I)
 _WAYS_OUT = {"unknown", "other", "none", "missing", "n/a", "unclear", ""}
 
@@ -84,7 +85,7 @@ def no_way_to_say_missing(contract: Contract) -> Iterator[Sighting]:
 def open_ended_command(contract: Contract) -> Iterator[Sighting]:
     """A field that holds free SQL, shell or code gives the model all the rights of the tool."""
     for name, node in contract.document.root.named("properties").items() if contract.usage == "tool" else ():
-        words = set(_words(name))
+        words = set(_words(name)) if _CODE_NAME.search(name) else {name}
         if words <= _CODE_FIELDS | {"query", "code", "statement"} and kw.types_of(node.schema) == ["string"]:
             said = f"{' '.join(_words(contract.name))} {node.schema.get('description')} {contract.description or ''}"
             code = not words.isdisjoint(_CODE_FIELDS) or _RUNS_CODE.search(said[:300])

@@ -1,17 +1,17 @@
 """Keywords, formats and regex features that a target lacks."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from schemawright.app.lint.rule import DESCRIBED, LEFT_OUT, Finding, Repair, Sighting, holding, rule
 from schemawright.app.lint.rules.validity import patterns_of
-from schemawright.app.lint.silence import only_silences
+from schemawright.app.lint.silence import SILENCER, only_silences
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import Node
+from schemawright.app.schema.document import Node, dialect_at
 from schemawright.app.schema.keywords import choices_of, required_of, types_of
 from schemawright.app.schema.patterns import features
 from schemawright.app.schema.pointer import Json, renamed, without
+from schemawright.app.schema.upgrade import effective, upgraded
 from schemawright.app.schema.values import brief, identity, is_number, listing
 from schemawright.app.schema.wording import phrases, with_remarks
 
@@ -27,12 +27,12 @@ def _describe(node: Node, keywords: list[str]) -> Repair:
     return Repair(f"Move {listing(keywords)} to the description", schema, safe=kw.ASSERTIONS.isdisjoint(keywords))
 
 
-def _exclusive(branches: list[Node]) -> bool:
+def _exclusive(branches: list[Node], dialect: kw.Dialect) -> bool:
     """True if no value can fit two branches, going by their types and by required constant fields."""
     taken: list[tuple[set[str], dict[str, set[object]]]] = []
     for branch in (branch.target or branch for branch in branches):
-        types = {"number" if name == "integer" else name for name in types_of(branch.schema)}
-        fields = {name: choices_of(node.schema) for name, node in branch.named("properties").items()}
+        types = {"number" if name == "integer" else name for name in types_of(effective(branch, dialect))}
+        fields = {name: choices_of(effective(node, dialect)) for name, node in branch.named("properties").items()}
         tags = {name: set(map(identity, fields.get(name) or ())) for name in required_of(branch.schema)}
         for other_types, other_tags in taken:
             tagged = any(own and other_tags.get(name) and not own & other_tags[name] for name, own in tags.items())
@@ -45,12 +45,14 @@ def _exclusive(branches: list[Node]) -> bool:
 def _fix_unsupported(node: Node, finding: Finding) -> Repair | None:
     schema, found = node.schema, ["$id" if word == "nested $id" else word for word in finding.features]
     if "oneOf" in found and "anyOf" not in schema:
-        return Repair("Change oneOf to anyOf", renamed(schema, "oneOf", "anyOf"), _exclusive(node.many("oneOf")))
+        safe = _exclusive(node.many("oneOf"), dialect_at(node))
+        return Repair("Change oneOf to anyOf", renamed(schema, "oneOf", "anyOf"), safe)
     if "const" in found and "enum" not in schema:
-        return Repair("Change const to an enum", renamed(schema, "const", "enum") | {"enum": [schema["const"]]}, True)
+        as_enum = renamed(schema, "const", "enum") | {"enum": [schema["const"]]}
+        return Repair("Change const to an enum", as_enum, safe=dialect_at(node) > kw.Dialect.DRAFT4)
     if "allOf" in found and len(members := node.many("allOf")) == 1 and members[0].schema:
         own = without(schema, "allOf")
-        if own.keys() <= kw.ANNOTATIONS:
+        if own.keys() <= kw.ANNOTATIONS and "$schema" not in members[0].schema:
             return Repair("Unwrap the allOf", members[0].schema | own, safe=True)
     if "$schema" in found and (kw.declared_dialect(schema) or kw.Dialect.DRAFT2020) < kw.Dialect.DRAFT2020:
         # Without it the schema is read as 2020-12, where a few keywords mean something else.
@@ -62,7 +64,9 @@ def _fix_unsupported(node: Node, finding: Finding) -> Repair | None:
 def _reads_the_same(node: Node) -> bool:
     changing = kw.FOREIGN[kw.Dialect.DRAFT4] | {"dependencies", "$ref", "id"}
     below = (child for children in node.children.values() for child in children)
-    return changing.isdisjoint(node.schema) and all(map(_reads_the_same, below))
+    return (
+        changing.isdisjoint(node.schema) and upgraded(node.schema) is node.schema and all(map(_reads_the_same, below))
+    )
 
 
 @rule(
@@ -77,7 +81,9 @@ def unsupported_keyword(contract: Contract) -> Iterator[Sighting]:
     for keyword, nodes in contract.document.by_keyword.items():
         advice, outcome = _INSTEAD.get(keyword) or (("", DESCRIBED) if keyword in kw.ASSERTIONS else _REMOVED)
         for node in nodes if keyword in kw.STANDARD else ():
-            if keyword != "$comment" or not only_silences(node.schema[keyword]):
+            if keyword == "$comment" and only_silences(node.schema[keyword]):
+                yield Sighting(node.pointer, keyword, SILENCER, advice="Export the adapted schema.", outcome=outcome)
+            else:
                 feature = "nested $id" if keyword == "$id" and node.parent else keyword
                 yield Sighting(node.pointer, feature, advice=advice, outcome=outcome)
 
@@ -112,7 +118,7 @@ def _fix_unknown(node: Node, finding: Finding) -> Repair:
         if isinstance(schema.get("enum"), list) and None not in schema["enum"]:
             schema["enum"] = [*schema["enum"], None]
         return Repair("Allow null in the type", schema, safe=False)
-    words = finding.features
+    words = [sighting.detail for sighting in finding.sightings]
     return Repair(f"Remove {listing(words)}", without(node.schema, *words), safe=True)
 
 
@@ -121,22 +127,19 @@ def _fix_unknown(node: Node, finding: Finding) -> Repair:
     advice="Remove it.",
     adapted=LEFT_OUT,
     example=holding(boat={"type": "string", "x-widget": "textbox"}),
-    fix=lambda node, finding: _fix_unknown(node, _by_detail(finding)),
+    fix=_fix_unknown,
 )
 def unknown_keyword(contract: Contract) -> Iterator[Sighting]:
     """Vendor extensions and OpenAPI keywords such as `nullable` are not JSON Schema. Validators skip them, but some
     providers refuse them."""
     for word, nodes in contract.document.by_keyword.items():
         if word not in kw.STANDARD:
-            yield from (Sighting(node.pointer, unknown_feature(word), word) for node in nodes)
+            advice = 'Add "null" to the type instead.' if word == "nullable" else ""
+            yield from (Sighting(node.pointer, unknown_feature(word), word, advice=advice) for node in nodes)
 
 
 def unknown_feature(word: str) -> str:
     return "x-*" if word.startswith("x-") else word
-
-
-def _by_detail(finding: Finding) -> Finding:
-    return replace(finding, sightings=tuple(seen._replace(feature=seen.detail) for seen in finding.sightings))
 
 
 @rule(
@@ -149,13 +152,14 @@ def _by_detail(finding: Finding) -> Finding:
 def unsupported_format(contract: Contract) -> Iterator[Sighting]:
     """Each target knows only a short list of formats."""
     for node in contract.document.having("format"):
-        if isinstance(node.schema["format"], str):
-            yield Sighting(node.pointer, node.schema["format"])
+        if isinstance(name := node.schema["format"], str):
+            bare = name == "enum" and not node.schema.get("enum")  # Google's way to mark an enum
+            yield Sighting(node.pointer, "enum with no choices" if bare else name)
 
 
 @rule(
-    "the pattern {detail}, because of its {feature}",
-    advice="Write the pattern without that, or check it in your code.",
+    "a pattern with {feature}: {detail}",
+    advice="Rewrite the pattern, or check it in your code.",
     adapted="The pattern moves to the description, and is checked here.",
     example=holding(handle={"type": "string", "pattern": "^(?!admin)[a-z]+$"}),
     fix=lambda node, finding: None if "patternProperties" in node.schema else _describe(node, ["pattern"]),

@@ -11,22 +11,24 @@ from schemawright.app.schema.document import Document, Node
 from schemawright.app.schema.values import is_number
 
 _LONG_ENUM = 250
+_NESTING = {"properties", "items"}  # every reading of a limit counts objects, and the harshest counts lists too
 
 
 def _characters(values: list[object]) -> int:
     return sum(len(value if isinstance(value, str) else json.dumps(value)) for value in values)
 
 
-def _object_depth(node: Node) -> int:
-    """Objects written inside objects, which every reading of a limit on nesting counts."""
-    depth = own = int("properties" in node.schema)
+def _depth(node: Node, counted: set[str]) -> int:
+    """As written, counting the subschemas that have one of these keywords."""
+    depth = own = int(not counted.isdisjoint(node.schema))
     for keyword, children in node.children.items():
-        depth = max(depth, max(map(_object_depth, children), default=0) + own * (keyword not in kw.DEFINITIONS))
+        below = max((_depth(child, counted) for child in children if child.children), default=0)
+        depth = max(depth, below + own * (keyword not in kw.DEFINITIONS))
     return depth
 
 
 def _harshest_depth(node: Node, below: list[int]) -> int:
-    return ("properties" in node.schema or "items" in node.schema) + max(below, default=0)
+    return (not _NESTING.isdisjoint(node.schema)) + max(below, default=0)
 
 
 @rule(
@@ -50,9 +52,8 @@ def size_limit(contract: Contract) -> Iterator[Sighting]:
         "bytes": size_in_bytes(contract),
     }
     yield from (Sighting(None, feature, amount=amount) for feature, amount in amounts.items())
-    yield Sighting(
-        None, "levels of nesting", amount=_object_depth(document.root), at_most=document.fold(_harshest_depth)
-    )
+    harshest = document.fold(_harshest_depth) if document.references else _depth(document.root, _NESTING)
+    yield Sighting(None, "levels of nesting", amount=_depth(document.root, {"properties"}), at_most=harshest)
 
 
 def size_in_bytes(contract: Contract) -> int:
@@ -84,7 +85,7 @@ def spending(contract: Contract) -> dict[str, tuple[int, int]]:
         document, tool = contract.document, int(contract.usage == "tool")
         size = size_in_bytes(contract) + len(contract.description or "")
         bounds = [node.schema["maxItems"] for node in document.having("maxItems")]
-        items = int(sum(filter(is_number, bounds)))
+        items = sum(map(int, filter(is_number, bounds)))
         contract.memo["spending"] = {
             "tools": (tool, tool),
             "strict tools": (tool, tool),

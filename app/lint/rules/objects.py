@@ -133,8 +133,9 @@ def root_type(contract: Contract) -> Iterator[Sighting]:
     """Arguments are passed by name, so the top level must say that it is an object, and nothing else."""
     root = contract.document.root
     if root.schema.get("type") != "object":
-        listed = isinstance(root.schema.get("type"), list)
-        yield Sighting("", "list" if listed else "other" if types_of(root.schema) else "missing")
+        stated = root.schema.get("type")
+        other = "capitals" if stated == "OBJECT" else "other" if types_of(root.schema) else "missing"
+        yield Sighting("", "list" if isinstance(stated, list) else other)
 
 
 @rule(
@@ -160,4 +161,17 @@ def root_without_properties(contract: Contract) -> Iterator[Sighting]:
     """A tool with no arguments must still have the `properties` keyword."""
     schema = contract.document.root.schema
     if schema.get("type") == "object" and "properties" not in schema:
+        yield Sighting("")
+
+
+@rule(
+    "parameters with no fields",
+    advice="Leave the parameters out of the declaration.",
+    adapted="The tool is sent without parameters.",
+    example=holding(),
+)
+def no_arguments(contract: Contract) -> Iterator[Sighting]:
+    """A tool that takes no arguments must have no schema at all, rather than an empty object."""
+    root = contract.document.root
+    if contract.usage == "tool" and root.schema.get("type") == "object" and not root.children.get("properties"):
         yield Sighting("")

@@ -83,7 +83,7 @@ def required_recursion(contract: Contract) -> Iterator[Sighting]:
 
 
 @rule(
-    "the reference {detail}, for where it points",
+    "a reference written as {detail}",
     advice="Point it at an entry of the top-level $defs.",
     adapted="Its target is sent in $defs.",
     example=holding(home={"type": "string"}, work={"$ref": "#/properties/home"}),
@@ -92,6 +92,8 @@ def reference_place(contract: Contract) -> Iterator[Sighting]:
     """Providers follow only some references: usually `#/$defs/Name`, and not anchors, ids or inner schemas."""
     for node in contract.document.references:
         ref = node.ref or ""
+        if node.target and re.search("~[01]", ref):
+            yield Sighting(node.pointer, "escaped name", brief(ref))
         if node.target is None or re.fullmatch(r"#/\$defs/[^/]+", ref):
             continue
         feature = "root" if ref == "#" else "inner schema" if ref.startswith("#/") else "address"

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from schemawright.app.lint.rule import Finding, Repair, Sighting, holding, rule
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import Node
+from schemawright.app.schema.document import Node, dialect_at, root_of
 from schemawright.app.schema.keywords import choices_of, types_of
 from schemawright.app.schema.pointer import without
-from schemawright.app.schema.values import brief, has_type, type_of
+from schemawright.app.schema.upgrade import effective
+from schemawright.app.schema.values import brief, compact, has_type, type_of
 
 _HEADER = "x-mcp-header"
 _TYPING = {"type", "anyOf", "oneOf", "allOf", *kw.REFERENCES}
@@ -26,7 +27,8 @@ def _add_type(node: Node, finding: Finding) -> Repair | None:
     types = kw.implied_types(node.schema) if choices is None else list({type_of(value) for value in choices})
     if len(types) != 1:
         return None
-    return Repair(f"Give it the type {types[0]}", {"type": types[0]} | node.schema, safe=choices is not None)
+    safe = choices_of(effective(node, dialect_at(node))) is not None
+    return Repair(f"Give it the type {types[0]}", {"type": types[0]} | node.schema, safe)
 
 
 @rule(
@@ -110,12 +112,18 @@ def null_type(contract: Contract) -> Iterator[Sighting]:
     yield from (Sighting(node.pointer) for node in contract.document.having("type") if "null" in types_of(node.schema))
 
 
+def _add_items(node: Node, finding: Finding) -> Repair:
+    # Every item then counts as evaluated, which disarms unevaluatedItems here or in a schema that uses this one.
+    safe = '"unevaluatedItems"' not in compact(root_of(node).raw)
+    return Repair("Add items that may be anything", node.schema | {"items": {}}, safe)
+
+
 @rule(
     "an array without items",
     advice="Say what the list holds.",
     adapted="It is sent with items.",
     example=holding(things={"type": "array"}),
-    fix=lambda node, finding: Repair("Add items that may be anything", node.schema | {"items": {}}, safe=True),
+    fix=_add_items,
 )
 def array_without_items(contract: Contract) -> Iterator[Sighting]:
     """The target needs `items` on every array, even beside `prefixItems`."""

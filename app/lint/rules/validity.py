@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 
-from schemawright.app.lint.rule import Finding, Repair, Sighting, holding, rule
+from schemawright.app.lint.rule import DESCRIBED, LEFT_OUT, Finding, Repair, Sighting, holding, rule
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import Node
+from schemawright.app.schema.document import Node, dialect_at
 from schemawright.app.schema.keywords import Dialect, types_of
 from schemawright.app.schema.patterns import ecma_fault
 from schemawright.app.schema.pointer import Json, renamed, without
@@ -54,7 +54,7 @@ _EXPECTED: list[tuple[Iterable[str], str, Callable[[Json], bool]]] = [
     (["type"], "one of JSON Schema's seven types, or a list of them", _type),
     (["enum", "examples"], "a list", _is(list)),
     (["minimum", "maximum"], "a number", is_number),
-    (["exclusiveMinimum", "exclusiveMaximum"], "a number", _is(int, float, bool)),
+    (["exclusiveMinimum", "exclusiveMaximum"], "a number", lambda value: is_number(value) or isinstance(value, bool)),
     (["multipleOf"], "a number above 0", lambda value: is_number(value) and value > 0),
     (
         [end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")],
@@ -95,7 +95,7 @@ def _corrected(keyword: str, value: Json) -> Json:
 
 
 def _fix_invalid(node: Node, finding: Finding) -> Repair | None:
-    keyword = finding.features[0]
+    keyword = finding.features[0].removesuffix(" in capitals")
     if keyword not in node.schema:
         return None
     value = node.schema[keyword]
@@ -123,15 +123,16 @@ def _invalid(node: Node, keyword: str, value: Json, words: str) -> Sighting:
     detail, guess = f"{keyword}: {brief(value)}, which is not valid JSON Schema", _corrected(keyword, value)
     advice = f"{keyword} must be {words}." if guess is None else f"Did you mean {brief(guess)}?"
     if keyword in kw.HOLDS_MAP and isinstance(value, dict):
-        name = next((name for name, member in value.items() if not _schema(member)), "")
+        name = next(name for name, member in value.items() if not EXPECTED[keyword][1]({name: member}))
         detail = f"{brief(name)}: {brief(value[name])} in {keyword}, which is not a schema"
     elif keyword == "required" and isinstance(value, bool):
         advice = "Name the field in its object's required list instead."
-    return Sighting(node.pointer, keyword, detail, advice=advice)
+    capitals = keyword == "type" and isinstance(value, str) and value.isupper() and value.lower() in TYPES
+    return Sighting(node.pointer, "type in capitals" if capitals else keyword, detail, advice=advice)
 
 
 def _fix_old_syntax(node: Node, finding: Finding) -> Repair | None:
-    if any(feature.startswith("declared") for feature in finding.features):
+    if dialect_at(node) < Dialect.DRAFT2020:
         return None  # the new spelling would be wrong under the old $schema
     return Repair("Use the 2020-12 spelling", upgraded(node.schema), safe=True)
 
@@ -185,6 +186,19 @@ def dialect_mismatch(contract: Contract) -> Iterator[Sighting]:
                 yield Sighting(node.pointer, detail=f"{keyword} other than as a flag on {bound}")
 
 
+@rule(
+    "the dialect {detail}",
+    advice="Remove $schema, so that it is read as 2020-12.",
+    adapted="It is sent as 2020-12.",
+    example=holding() | {"$schema": "https://example.com/house-style"},
+)
+def unknown_dialect(contract: Contract) -> Iterator[Sighting]:
+    """`$schema` names none of the drafts from 04 to 2020-12. Schemawright reads such a schema as 2020-12."""
+    stated = contract.document.root.schema.get("$schema")
+    if isinstance(stated, str) and not contract.document.declared:
+        yield Sighting("", "$schema", brief(stated, 120))
+
+
 @lru_cache(maxsize=4096)
 def meant_keyword(word: str) -> str | None:
     if word in kw.STANDARD or word in _FOREIGN_WORDS or word.startswith(("x-", "_")):
@@ -212,7 +226,7 @@ def misspelt_keyword(contract: Contract) -> Iterator[Sighting]:
         for node in nodes if meant else ():
             fits = meant not in EXPECTED or EXPECTED[str(meant)][1](node.schema[word])
             if meant not in node.schema and fits:
-                yield Sighting(node.pointer, word, str(meant), advice=f"Did you mean {meant}?")
+                yield Sighting(node.pointer, word, str(meant), advice=f"Did you mean {meant}?", outcome=LEFT_OUT)
 
 
 def remove_features(node: Node, finding: Finding) -> Repair:
@@ -222,7 +236,7 @@ def remove_features(node: Node, finding: Finding) -> Repair:
 @rule(
     "{feature} on a value of type {detail}, where it has no effect",
     advice="Remove it, or move it to the field that it was meant for.",
-    adapted="It is left out.",
+    adapted=LEFT_OUT,
     example=holding(tags={"type": "array", "items": {"type": "string"}, "maxLength": 5}),
     fix=remove_features,
 )
@@ -250,8 +264,8 @@ def invalid_pattern(contract: Contract) -> Iterator[Sighting]:
     for node in contract.document.having("pattern", "patternProperties"):
         for pattern in patterns_of(node):
             if fault := ecma_fault(pattern):
-                feature = "Python syntax" if _python_takes(pattern) else "malformed"
-                yield Sighting(node.pointer, feature, f"{brief(pattern)} ({fault.lower()})")
+                feature, outcome = ("Python syntax", DESCRIBED) if _python_takes(pattern) else ("malformed", "")
+                yield Sighting(node.pointer, feature, f"{brief(pattern)} ({fault.lower()})", outcome=outcome)
 
 
 def _python_takes(pattern: str) -> bool:
