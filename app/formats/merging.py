@@ -1,12 +1,11 @@
 """Chosen entries join a project, with the shared types that they need."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
 from schemawright.app.formats.found import Found
 from schemawright.app.formats.rewriting import own_definitions, referenced_names, with_types_renamed
-from schemawright.app.project.bundle import types_used
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema.values import compact, free_name
 
@@ -26,7 +25,7 @@ def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Proje
     clashing = {incoming[index] for index in clashes(project, found)}
     choices = {incoming[index]: choice for index, choice in chosen.items()}
     wanted = {new for new, choice in choices.items() if choice != "skip" or new not in clashing}
-    wanted |= _types_needed(Project(definitions=tuple(incoming)), wanted)
+    wanted |= _types_needed(incoming, wanted)
     replacing = {new for new in wanted & clashing if choices.get(new) == "replace"}
     reused = _the_same(project, {new for new in (wanted & clashing) - replacing if new.kind == "type"})
     taken = [new for new in incoming if new in wanted and new not in reused]
@@ -46,9 +45,15 @@ def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Proje
     return project.with_changed(*changed).with_added(*added)
 
 
-def _types_needed(source: Project, definitions: Iterable[Definition]) -> set[Definition]:
-    users = (user for new in definitions for user in (new, replace(new, schema=new.output_schema)))
-    return {shared for user in users for shared in types_used(source, user)}
+def _types_needed(incoming: list[Definition], wanted: set[Definition]) -> set[Definition]:
+    """One walk for them all: in a large API, every tool leads to most of the types."""
+    unseen = {new.name: new for new in incoming if new.kind == "type"}
+    users = list(wanted)
+    for user in users:
+        for schema in (user.schema, user.output_schema) if unseen else ():
+            names = set(referenced_names(schema)) - own_definitions(schema).keys()
+            users += [unseen.pop(name) for name in names if name in unseen]
+    return set(users)
 
 
 def _the_same(project: Project, types: set[Definition]) -> set[Definition]:

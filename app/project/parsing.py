@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from typing import Any, Literal
 
 from schemawright.app.adapt.decoder import parse_json
-from schemawright.app.project.spans import Span, duplicate_key, line_of, spans
+from schemawright.app.project.spans import Span, duplicate_key, end_of_value, line_of, spans
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, listing
@@ -19,11 +19,12 @@ from schemawright.providers.errors import SchemawrightError
 
 MAX_NESTING = 200
 MAX_VALUES = 1_000_000  # that YAML's aliases may add
-_FENCE = re.compile(r"^(```+|~~~+)([^\n]*)\n(.*?)^\1[ \t]*$", re.S | re.M)
+_FENCE = re.compile(r"^(```++|~~~++)([^\n]*)\n((?:(?!\1)[^\n]*\n)*+)\1[ \t]*$", re.M)
 _COMMENTS = r"(?:\s|//[^\n]*|#[^\n]*|/\*.*?\*/)*+"
 _BRACKETED = re.compile(_COMMENTS + r"[\[{]", re.S)
-_ASSIGNED = re.compile(_COMMENTS + r"((?:(?:export|const|let|var) )*\w+(?:: ?[\w\[\], .]+?)? *= *)[\[{]", re.S)
-_CONFLICT = re.compile(r"^<{7} .*?^={7}$", re.S | re.M)
+_NEXT_VALUE = re.compile(",?" + _BRACKETED.pattern, re.S)
+_ASSIGNED = re.compile(_COMMENTS + r"((?:(?:export|const|let|var) )*\w++(?::[\w\[\], .]++)? *+= *+)[\[{]", re.S)
+_CONFLICT = re.compile(r"^<{7} ", re.M)
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep."
 _YAML_TAG = "tag:yaml.org,2002:"
 
@@ -86,9 +87,7 @@ def parse(content: bytes | str, *, several: bool = False) -> Parsed:
         try:
             return Parsed(_nested_within_limit(parse_json(data)), data, "json" if data is text else "loose")
         except ValueError as error:
-            if several and isinstance(error, json.JSONDecodeError) and data[error.pos : error.pos + 1] in ("{", "["):
-                return _read_lines(data) if error.msg == "Extra data" else _read_loose(data, error)
-            return _read_loose(data, error)
+            return (_read_lines(data) if several else None) or _read_loose(data, error)
     except ParseError:
         if conflict := _CONFLICT.search(text):
             raise ParseError("the file holds an unresolved merge conflict.", line_of(text, conflict.start())) from None
@@ -111,20 +110,23 @@ def _without_wrapping(text: str) -> str:
     return text
 
 
-def _read_lines(text: str) -> Parsed:
-    values, starts, offset, line = [], [], 0, 1
-    decoder, visible = json.JSONDecoder(), re.compile(r"\S")
-    while found := visible.search(text, offset):
-        line += text.count("\n", offset, found.start())
+def _read_lines(text: str) -> Parsed | None:
+    """None unless the first value is followed by another."""
+    values, starts, start, end, line = [], list[int](), 0, 0, 1
+    while found := _NEXT_VALUE.match(text, end):
+        line += text.count("\n", start, found.end() - 1)
+        start = found.end() - 1
+        end = end_of_value(text, start)
+        if not starts and not _NEXT_VALUE.match(text, end):
+            return None
         try:
-            offset = decoder.raw_decode(text, found.start())[1]
-            values.append(parse_json(text[found.start() : offset]))
-        except (ValueError, RecursionError) as error:
-            reason = _json_fault(error) if isinstance(error, json.JSONDecodeError) else f"{error}."
-            raise ParseError(_TOO_DEEP if isinstance(error, RecursionError) else reason, line) from None
+            values.append(parse(text[start:end]).value)
+        except ParseError as error:
+            raise ParseError(error.reason, line + (error.line or 1) - 1) from None
         starts.append(line)
-        line += text.count("\n", found.start(), offset)
-    return Parsed(_nested_within_limit(values), text, "lines", tuple(starts))
+    if stray := re.compile(_COMMENTS + r"[^,]", re.S).match(text, end):
+        raise ParseError("each line must hold a JSON object or list.", line_of(text, stray.end() - 1))
+    return Parsed(values, text, "lines", tuple(starts))
 
 
 def _read_loose(text: str, strict_error: ValueError) -> Parsed:

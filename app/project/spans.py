@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from schemawright.app.schema import pointer as pointers
@@ -11,6 +12,7 @@ _TOKEN = re.compile(
     r"""(?:[\s,:]|//[^\n]*|\#[^\n]*|/\*.*?\*/)*+("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\[\]{}()]|[^\s,:\[\]{}()]+)""",
     re.S,
 )
+_STRICT = json.JSONDecoder()
 
 
 class Span(NamedTuple):
@@ -26,6 +28,18 @@ def line_of(text: str, offset: int) -> int:
 
 def spans(text: str) -> dict[str, Span]:
     return {"": Span(0, len(text), 1, 1)} | dict(_scan(text))
+
+
+def end_of_value(text: str, start: int) -> int:
+    """Just past the bracket that closes the one at `start`, or the end of the text."""
+    with suppress(ValueError, RecursionError):  # much quicker, where it works
+        return _STRICT.raw_decode(text, start)[1]
+    depth = 0
+    while match := _TOKEN.match(text, start):
+        start, depth = match.end(), depth + (match[1] in "[{(") - (match[1] in "]})")
+        if not depth:
+            return start
+    return len(text)
 
 
 def duplicate_key(text: str) -> tuple[str, int] | None:

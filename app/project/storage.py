@@ -8,7 +8,7 @@ from schemawright.app.project.files import read_file, to_bytes, write_file
 from schemawright.app.project.model import KINDS, Definition, Project
 from schemawright.app.project.parsing import ParseError, parse
 from schemawright.app.schema.pointer import Json, without
-from schemawright.app.schema.values import pretty
+from schemawright.app.schema.values import brief, pretty, type_of
 from schemawright.providers.errors import SchemawrightError
 
 FORMAT = 1
@@ -48,9 +48,11 @@ def stored(value: Any, *omitted: str) -> Json:
 def from_data(data: Json, origin: str) -> Project:
     from schemawright.providers.checked import checked
 
-    version = data.get("schemawright") if isinstance(data, dict) else None
-    if type(version) is not int or version < 1:
+    if not is_project(data):
         raise SchemawrightError(f"{origin}: this is not a Schemawright project.")
+    version = data["schemawright"]
+    if type_of(version) != "integer" or version < 1:
+        raise SchemawrightError(f"{origin}: schemawright: must be a format version such as 1, not {brief(version)}.")
     if version > FORMAT:
         raise SchemawrightError(f"{origin}: this project has format {version}, and needs a newer Schemawright.")
     if "definitions" in data:  # a field of Project, but not of its file

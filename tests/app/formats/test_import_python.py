@@ -21,7 +21,8 @@ class Point:
     x: float
     y: float = 0
 
-def plot(points: list[Point], unit: Unit = Unit.CM, on: Optional[datetime.date] = None, n: Annotated[int, "How many"] = 1):
+def plot(points: list[Point], unit: Unit = Unit.CM,
+         on: Optional[datetime.date] = None, n: Annotated[int, "How many"] = 1):
     """Plot them.
 
     :param points: In order.

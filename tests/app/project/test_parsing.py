@@ -98,6 +98,14 @@ def test_json_lines_only_on_request():
         parse(text)
     with pytest.raises(ParseError, match=r"line 6: .*twice"):
         parse(text + '{"a": 1, "a": 2}', several=True)
+    with pytest.raises(ParseError, match="line 6: each line"):
+        parse(text + "oops", several=True)
+
+
+def test_json_lines_may_be_loose_too():
+    text = "// rows\n{'a': True}\n# more\n{\"a\": 2,},\n[3] // it's the last\n"
+    parsed = parse(text, several=True)
+    assert (parsed.value, parsed.starts) == ([{"a": True}, {"a": 2}, [3]], (2, 4, 5))
 
 
 @pytest.mark.parametrize(("form", "line"), [("crlf", 10), ("comments", 11), ("fence", 12), ("yaml", 3)])

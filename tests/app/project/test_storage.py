@@ -48,7 +48,7 @@ def test_any_text_survives(tmp_path, text):
     ("change", "words"),
     [
         ({"schemawright": 2, "novelty": 1}, "needs a newer Schemawright"),
-        ({"schemawright": "1"}, "not a Schemawright project"),
+        ({"schemawright": "1"}, 'format version such as 1, not "1"'),
         ({"novelty": 1}, "novelty: not a key"),
         ({"definitions": []}, "definitions: not a key"),
         ({"tools": [{"name": "a"}]}, "tools.0.schema"),
