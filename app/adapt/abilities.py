@@ -40,6 +40,8 @@ class Abilities:
             return not self.objects_to("unknown-keyword", unknown_feature(keyword)) and not meant_keyword(keyword)
         if not self.supports(keyword) or (keyword in EXPECTED and not EXPECTED[keyword][1](value)):
             return False
+        if keyword == "contentSchema":
+            return False  # it binds nothing, yet its subschemas would have to be made legal too
         if keyword == "format":
             return value != "enum" and not self.objects_to("unsupported-format", value)
         if keyword == "pattern":

@@ -1,5 +1,6 @@
 """Emits the adapted schema and its plan together, from shapes and a target's abilities."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -37,6 +38,11 @@ class Settings:
     longest_enum: int | None = None
     optionals: bool = True
     unions: bool = True
+    hopeless: float = math.inf  # subschemas, written out, at which an attempt is not worth finishing
+
+
+class Hopeless(Exception):
+    pass
 
 
 class Compiler:
@@ -100,7 +106,7 @@ class Compiler:
         return self._shared(shape, room, lambda: self._annotate(self._union(shape, room), shape.notes, shape.pointer))
 
     def _note_joins(self, shape: Shape) -> None:
-        for node in shape.nodes:
+        for node in self.shapes.joined(shape):
             view = self.shapes.view(node)
             if "oneOf" in view and not any((node, "oneOf") in option.loose for option in shape.options):
                 self.note(node.pointer, "any-of")
@@ -115,7 +121,7 @@ class Compiler:
         if not options:
             self.note(shape.pointer, "impossible")
             return Wire({"type": "string", "description": "No value is valid here."}, guard={"type": "string"})
-        if len(options) == 1:
+        if all(option.kind == "null" for option in options) or len(options) == 1:
             return self._option(options[0], room)
         if not self.can.any_value and any(option.kind == "any" for option in options):
             self.note(shape.pointer, "any")
@@ -137,6 +143,8 @@ class Compiler:
 
     def _branch(self, option: Option, room: int) -> Branch:
         if option.kind == "null" and (self.can.null or self.can.nullable_flag):
+            if told := self._told(option):
+                self.note(option.pointer, "described", listing(keyword for keyword, _ in told))
             return Branch(Wire({"type": "null"}, guard=wires.scalar_guard("null")), ("null",), "null")
         types = {"any": TYPES, "text": _CONTAINERS}.get(option.kind, (option.kind,))
         label = option.name or {"array": "list", "text": "json"}.get(option.kind, option.kind)
@@ -154,7 +162,8 @@ class Compiler:
         return flat
 
     def _option(self, option: Option, room: int) -> Wire:
-        if option.origin in self._clean and option.origin and option.origin.schema:
+        # A copy would not have the guessed type, which the decoder goes by.
+        if option.origin in self._clean and option.origin and option.origin.schema and not option.guessed:
             return replace(self._copy(option.origin, option.name), guard=self._containers.source_guard(option))
         if option.kind == "any" and not self.can.any_value:
             anything = self._every_type(room)
@@ -249,6 +258,8 @@ class Compiler:
         self._active[key] += 1
         wire = build()
         self._active[key] -= 1
+        if wire.size > self.settings.hopeless:
+            raise Hopeless
         if key in self._promised or (key.name and self.can.references):
             wire = self._define(self._promised.pop(key, "") or self._reserve(key.name or ""), wire)
         known.append((wire, room))

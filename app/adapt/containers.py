@@ -145,7 +145,7 @@ class Containers:
             schema["properties"] = {key: wire.schema for key, wire in inner.items()}
         if layout.required or not can.optionals:
             schema["required"] = layout.required
-        parts, remarks = list(inner.values()), []
+        parts, remarks = list(inner.values()), list[str]()
         if members.merged and not members.closed and (members.free or not layout.closed):
             self._note(pointer, "merged")
         if layout.closed and can.supports("additionalProperties"):
@@ -168,7 +168,7 @@ class Containers:
         if not owner or not members.patterns or members.barred or not self._can.maps:
             return None
         keywords = [word for word in ("patternProperties", "additionalProperties") if word in owner.children]
-        copies = {keyword: self._compiler.as_written(owner, keyword) for keyword in keywords}
+        copies: dict[str, Json] = {keyword: self._compiler.as_written(owner, keyword) for keyword in keywords}
         legal = all(self._can.takes("pattern", node.key) for node in members.patterns)
         return copies if legal and None not in copies.values() else None
 
@@ -177,7 +177,7 @@ class Containers:
         if members.closed:
             self._note(pointer, "described", "additionalProperties")
             return None, ["no other keys"]
-        others = members.free and self._compiler.emit(members.free, room - 1)
+        others = self._compiler.emit(members.free, room - 1) if members.free else None
         remarks = self._about_keys(members, pointer, keys_sent=False)
         if others and others.schema and not self._can.supports("additionalProperties"):
             self._note(pointer, "described", "additionalProperties")

@@ -8,7 +8,7 @@ from typing import Any
 from schemawright.app.adapt import decoder
 from schemawright.app.adapt.abilities import abilities_of
 from schemawright.app.adapt.changes import Change, Cost
-from schemawright.app.adapt.compiler import Compiler, Settings
+from schemawright.app.adapt.compiler import Compiler, Hopeless, Settings
 from schemawright.app.adapt.encoder import Encoder
 from schemawright.app.adapt.source import Source
 from schemawright.app.adapt.wire import Wire
@@ -149,12 +149,15 @@ def _fitted(contract: Contract, source: Source, settings: Settings, alone: bool)
     can, document = source.can, contract.document
     expands = not can.references or (document.recursive and not (settings.recursion and can.recursion))
     largest = max(_LARGEST_EXPANSION, 4 * len(document.nodes))
-    last_excess = math.inf
+    settings, last_excess = replace(settings, hopeless=4 * largest if expands else math.inf), math.inf
     while True:
         compiler = Compiler(source, settings)
-        top = compiler.compile()
+        try:
+            top = compiler.compile()
+        except Hopeless:
+            top = Wire({}, height=settings.room, size=5 * largest)
         if top is None:
-            raise AdaptError("No value is valid against this schema.")
+            raise AdaptError(f"No value is valid against this schema.{source.why_impossible()}")
         if expands and top.size > largest:
             once = replace(settings, unrolled=1)
             settings = once if once != settings else _shallower(settings, top, top.size / largest)

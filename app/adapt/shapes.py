@@ -215,10 +215,20 @@ class Shapes:
         merged: dict[object, list[Option]] = {}
         for option in dict.fromkeys(options):
             scalar = option.kind not in ("object", "array") and not option.name
-            merged.setdefault(
-                option.kind if (scalar and option.values is not None) or option.kind == "null" else option, []
-            ).append(option)
+            merged.setdefault(option.kind if scalar and option.values is not None else option, []).append(option)
         return [group[0] if len(group) == 1 else _one_enum(group) for group in merged.values()]
+
+    def joined(self, shape: Shape) -> list[Node]:
+        """The nodes whose unions and members the shape's options were made from."""
+        if shape.alias or all(_JOINING.isdisjoint(node.schema) for node in shape.nodes):
+            return list(shape.nodes)
+        kept = {node for option in shape.options for node, _ in option.loose}
+
+        def steps(node: Node) -> Iterable[Node]:
+            words = ("allOf",) if node in kept else ("allOf", "anyOf", "oneOf")
+            return filter(None, [node.target, *(child for word in words for child in node.children.get(word, ()))])
+
+        return sorted(reach(shape.nodes, steps), key=lambda node: node.pointer)
 
     def conditional(self, option: Option) -> list[Node]:
         """The subschemas that apply to the option's value under some condition, in document order."""

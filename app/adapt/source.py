@@ -8,6 +8,7 @@ from schemawright.app.adapt.shapes import Option, Shapes
 from schemawright.app.adapt.verbatim import clean_nodes
 from schemawright.app.lint.rule import Finding
 from schemawright.app.schema.document import Document, Node
+from schemawright.app.schema.values import brief
 
 
 class Source:
@@ -22,6 +23,11 @@ class Source:
     def possible(self, option: Option) -> bool:
         """False for an object that requires a field which no value can fill."""
         return all(field.shape.options for field in self.members(option).fields)
+
+    def why_impossible(self) -> str:
+        objects = [option for option in self.shapes.of_root(self.root).options if option.kind == "object"]
+        names = [field.name for option in objects for field in self.members(option).fields if not field.shape.options]
+        return f" It requires {brief(names[0])}, and allows no value there." if names else ""
 
     def _keeps(self, node: Node, keyword: str) -> bool:
         """Whether a keyword with subschemas can be sent untouched, beside the rest of its schema."""

@@ -128,7 +128,8 @@ def _told_apart(branches: list[Branch], can: Abilities) -> list[Branch]:
     """Wraps as few branches as it takes for the decoder to know which one a value belongs to."""
     if not any(branch.wire.plan for branch in branches):
         return branches
-    taken = {key for branch in branches for key in (branch.wire.guard or {}).get("allowed") or ()}
+    guards = [branch.wire.guard or {} for branch in branches]
+    taken = {key for guard in guards for key in guard.get("allowed") or guard.get("required", ())}
     result = list(branches)
 
     def wrap(index: int) -> None:
@@ -143,7 +144,7 @@ def _told_apart(branches: list[Branch], can: Abilities) -> list[Branch]:
         else:
             bare.append(index)
     for index in bare if len(bare) < len(branches) else ():
-        guard = branches[index].wire.guard or {}
+        guard = guards[index]
         if guard.get("type") == "object" and guard.get("allowed") is None and not guard.get("required"):
             wrap(index)  # it takes any key, so it would take a wrapper too
     return result

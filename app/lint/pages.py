@@ -46,7 +46,8 @@ between models gives a warning. For a router such as OpenRouter, use the target 
 ## Adding or overriding a target
 
 Put `NAME.toml` in the `targets` folder of your settings (`~/.config/schemawright/targets` on Linux, or
-`$SCHEMAWRIGHT_HOME/targets`). A file with a built-in name adds to that target, and a later fact overrides an earlier one.
+`$SCHEMAWRIGHT_HOME/targets`). A file with a built-in name adds to that target, and its facts override the built-in
+ones.
 
 ```toml
 title = "Acme"

@@ -20,6 +20,7 @@ class Score:
     counts: Counter = field(default_factory=Counter)
     failures: list = field(default_factory=list)
     slowest: float = 0.0
+    slowest_name: str = ""
 
     def share(self, part, whole):
         return 100 * self.counts[part] / self.counts[whole]
@@ -66,7 +67,7 @@ def judge(score, name, schema, valid, invalid, target):
     except AdaptError as error:
         score.failures.append((name, "blocked", str(error)))
         return
-    score.slowest = max(score.slowest, time.perf_counter() - started)
+    score.slowest, score.slowest_name = max((score.slowest, score.slowest_name), (time.perf_counter() - started, name))
     if errors := [finding for finding in lint(adapted.schema, target) if finding.severity == "error"]:
         score.failures.append((name, "illegal", errors[0].message))
         return

@@ -42,7 +42,12 @@ def enum_value(contract: Contract) -> Iterator[Sighting]:
             yield Sighting(node.pointer, feature, brief(value))
 
 
-@rule("an enum with no choices", advice="Add the choices.", example=holding(shelf={"type": "string", "enum": []}))
+@rule(
+    "an enum with no choices",
+    advice="Add the choices.",
+    adapted="No value can match it, so the field is left out if it is optional.",
+    example=holding(shelf={"type": "string", "enum": []}),
+)
 def empty_enum(contract: Contract) -> Iterator[Sighting]:
     """No value can match an empty `enum`. It usually comes from a list that was empty when the schema was built."""
     yield from (Sighting(node.pointer) for node in contract.document.having("enum") if node.schema["enum"] == [])

@@ -85,9 +85,11 @@ def undeclared_required(contract: Contract) -> Iterator[Sighting]:
     """A name is required but has no schema. It is usually left over from a rename."""
     for node in contract.document.having("required"):
         declared = node.named("properties")
-        yield from (
-            Sighting(node.pointer, detail=brief(name)) for name in required_of(node.schema) if name not in declared
-        )
+        closed = node.schema.get("additionalProperties") is False and "patternProperties" not in node.schema
+        outcome = "The object forbids undeclared keys, so no value is valid for it." if closed else ""
+        for name in required_of(node.schema):
+            if name not in declared:
+                yield Sighting(node.pointer, detail=brief(name), outcome=outcome)
 
 
 @rule(

@@ -9,7 +9,7 @@ from functools import lru_cache
 from schemawright.app.lint.rule import DESCRIBED, LEFT_OUT, Finding, Repair, Sighting, holding, rule
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import Node, dialect_at
+from schemawright.app.schema.document import Node, dialect_at, keywords_along
 from schemawright.app.schema.keywords import Dialect, types_of
 from schemawright.app.schema.patterns import ecma_fault
 from schemawright.app.schema.pointer import Json, renamed, without
@@ -41,8 +41,11 @@ def _type(value: Json) -> bool:
     return value in TYPES or (_names(value) and bool(value) and set(value) <= set(TYPES))
 
 
+def _anchor(value: Json) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"[A-Za-z_][-A-Za-z0-9._:]*", value))
+
+
 _schema = _is(dict, bool)
-_anchor = re.compile(r"[A-Za-z_][-A-Za-z0-9._:]*\Z").match
 _EXPECTED: list[tuple[Iterable[str], str, Callable[[Json], bool]]] = [
     (kw.HOLDS_SCHEMA, "a schema", _schema),
     (kw.HOLDS_LIST, "a list of one or more schemas", lambda value: bool(value) and _each(list, _schema)(value)),
@@ -64,7 +67,8 @@ _EXPECTED: list[tuple[Iterable[str], str, Callable[[Json], bool]]] = [
     (["uniqueItems", "deprecated", "readOnly", "writeOnly"], "true or false", _is(bool)),
     (["title", "description", "pattern", "format", "contentEncoding", "contentMediaType"], "text", _is(str)),
     (["$comment", "$schema", "$id", *kw.REFERENCES], "text", _is(str)),
-    (["$anchor", "$dynamicAnchor"], "a plain name", lambda value: isinstance(value, str) and bool(_anchor(value))),
+    (["$anchor", "$dynamicAnchor"], "a plain name", _anchor),
+    (["$recursiveAnchor"], "true or false", lambda value: isinstance(value, bool) or _anchor(value)),
     (["$vocabulary"], "an object whose values are true or false", _each(dict, _is(bool))),
 ]
 EXPECTED = {keyword: (words, check) for keywords, words, check in _EXPECTED for keyword in keywords}
@@ -115,7 +119,9 @@ def invalid_schema(contract: Contract) -> Iterator[Sighting]:
         words, check = EXPECTED.get(keyword, ("", None))
         for node in nodes if check else ():
             value = node.schema[keyword]
-            if check and not check(value):
+            # 2020-12 no longer knows additionalItems, and the older drafts read it only after a tuple.
+            idle = keyword == "additionalItems" and not isinstance(node.schema.get("items"), list)
+            if check and not check(value) and not idle:
                 yield _invalid(node, keyword, value, words)
 
 
@@ -159,6 +165,9 @@ def old_syntax(contract: Contract) -> Iterator[Sighting]:
         for node in document.having(keyword):
             if isinstance(node.schema[keyword], bool):
                 yield seen(node, "bound", Dialect.DRAFT4, f"{keyword}: {brief(node.schema[keyword])}")
+    for node in document.having("$recursiveAnchor"):
+        if isinstance(node.schema["$recursiveAnchor"], bool):
+            yield seen(node, "anchor", Dialect.DRAFT2019, "$recursiveAnchor as a flag")
     for node in document.having("$id"):
         if "#" in str(node.schema["$id"]).removesuffix("#"):
             yield seen(node, "anchor", Dialect.DRAFT7, "a fragment in $id")
@@ -174,6 +183,8 @@ def dialect_mismatch(contract: Contract) -> Iterator[Sighting]:
     """The schema says that it is draft-04, but uses something that only later drafts allow."""
     for node in contract.document.nodes.values() if contract.document.dialect is Dialect.DRAFT4 else ():
         schema = node.schema
+        if not kw.FOREIGN[Dialect.DRAFT4].isdisjoint(keywords_along(node.pointer)):
+            continue  # draft-04 does not look inside keywords that it does not know
         if isinstance(node.raw, bool) and not node.keyword.startswith("additional"):
             yield Sighting(node.pointer, detail=f"{brief(node.raw)} as a schema")
         if not isinstance(schema.get("id", ""), str):

@@ -1,0 +1,38 @@
+import pytest
+
+from schemawright.app.adapt import AdaptError
+from schemawright.app.adapt.request import prepare_to_fit
+from schemawright.app.lint import lint_contract
+from schemawright.app.schema.contract import Contract
+from schemawright.providers.targets import get_target
+from tests.app.lint.field_cases import CASES, contracts_of, miss
+
+# Only an edit to the source can cure these.
+BLOCKED = (
+    "dangling-ref",
+    "duplicate-name",
+    "required-null",
+    "unknown-type-name",
+    "enum-null",
+    "empty-enum",
+    "extra-required-key",
+)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_verdict_and_pointer(case):
+    assert miss(case) is None
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case["verdict"] != "accepted"], ids=lambda case: case["id"])
+def test_the_adapted_request_is_legal_or_blocked(case):
+    contracts, target = contracts_of(case), get_target(case["target"])
+    if case["id"].endswith(BLOCKED):
+        with pytest.raises(AdaptError):
+            prepare_to_fit(contracts, target, fit=True)
+        return
+    prepared, _ = prepare_to_fit(contracts, target, fit=True)
+    assert not prepared.errors
+    for sent in prepared.sent:
+        wire = Contract(sent.name, sent.adapted.schema, sent.source.description or None)
+        assert [f.message for f in lint_contract(wire, sent.adapted.target) if f.severity == "error"] == []
