@@ -10,6 +10,7 @@ os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "typescript: needs TypeScript's compiler, tsc, on PATH")
+CORPUS = Path(os.environ.get("SCHEMAWRIGHT_CORPUS", "")).resolve()
 
 
 def pytest_runtest_setup(item):
@@ -38,4 +39,4 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def corpus():
-    return Path(os.environ["SCHEMAWRIGHT_CORPUS"])
+    return CORPUS

@@ -209,7 +209,8 @@ def _pieces(text, turn):
 
 
 def _anthropic(turn, calls):
-    events = [{"type": "message_start", "message": {"content": [], "usage": {"input_tokens": turn.usage[0]}}}]
+    message = {"role": "assistant", "content": [], "usage": {"input_tokens": turn.usage[0]}}
+    events = [{"type": "message_start", "message": message}]
     blocks = []
     if turn.reasoning:
         deltas = [{"type": "thinking_delta", "thinking": piece} for piece in _pieces(turn.reasoning, turn)]

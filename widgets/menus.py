@@ -1,6 +1,7 @@
 """Everything that the window can do, and where it stands in the menus."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QMenu
 
 from schemawright.app.project import outline
 from schemawright.widgets.actions import Action, Entry
-from schemawright.widgets.parts import literal
+from schemawright.widgets.parts import add_choice
 from schemawright.widgets.project_file import EXAMPLE
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def _file(window: "Window", imports: list[Entry]) -> list[Entry]:
     def list_recent() -> None:
         recent.clear()
         for path in window.access.settings.recent:
-            recent.addAction(literal(path), lambda path=path: window.with_file(lambda: file.open(Path(path))))
+            add_choice(recent, path, window.with_file, partial(file.open, Path(path)))
         if recent.isEmpty():
             recent.addAction("Nothing yet").setEnabled(False)
 

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Iterable, Sequence
 
 from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QFontMetrics, QKeyEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QLineEdit,
+    QMenu,
     QPlainTextEdit,
     QPushButton,
     QSizePolicy,
@@ -84,6 +85,18 @@ def button(text: str, clicked: Callable[[], object] | None = None, look: str = "
     if clicked:
         made.clicked.connect(lambda: clicked())
     return made
+
+
+def popup_menu(parent: QWidget) -> QMenu:
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
+
+
+def add_choice(menu: QMenu, text: str, chosen: Callable[..., object], *arguments: object) -> QAction:
+    action = menu.addAction(literal(text))
+    action.triggered.connect(lambda: chosen(*arguments))
+    return action
 
 
 def line_edit(name: str, placeholder: str = "", *, mono: bool = False) -> QLineEdit:
@@ -252,7 +265,7 @@ class Tabs(QWidget):
             each.setCheckable(True)
             self._group.addButton(each, index)
         self.buttons[0].setChecked(True)
-        self._group.idToggled.connect(lambda index, on: on and self.chosen.emit(index))
+        self._group.idToggled.connect(lambda index, on: self.chosen.emit(index) if on else None)
         self.setLayout(row(*self.buttons, spacing=2))
 
     @property

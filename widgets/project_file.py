@@ -1,6 +1,7 @@
 """The project's file: opening and saving it, and keeping unsaved work safe from a crash."""
 
 import asyncio
+import re
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from schemawright.app.formats.loading import load_file, name_from
+from schemawright.app.formats.loading import load_file
 from schemawright.app.project import recovery
 from schemawright.app.project.files import write_file
 from schemawright.app.project.model import Project
@@ -130,10 +131,8 @@ class ProjectFile(QObject):
                 return False
             path = path if answer == "Overwrite it" else None
         if path is None:
-            start = (
-                self.path
-                or Path.cwd() / f"{name_from(Path(self._workspace.project.name.lower().replace('/', ' ')))}{SUFFIX}"
-            )
+            name = re.sub(r"\W+", "-", self._workspace.project.name.lower()).strip("-")
+            start = self.path or Path.cwd() / f"{name or 'project'}{SUFFIX}"
             if (
                 path := await ask_path(
                     self._window, "Save the project", start, f"Projects (*{SUFFIX})", save=True, suffix=SUFFIX

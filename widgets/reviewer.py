@@ -124,7 +124,8 @@ class Reviewer(QObject):
         self, project: Project, definitions: list[Definition], targets: list[Target]
     ) -> tuple[dict[str, Standing], list[Definition]]:
         """Stops after a batch of new work, so that a later edit does not wait long. Also returns what is left."""
-        found, fresh = {}, 0
+        found: dict[str, Standing] = {}
+        fresh = 0
         for index, definition in enumerate(definitions):
             contract = contract_of(project, definition)
             if contract not in self._known or self._known[contract][0] != targets:

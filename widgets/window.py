@@ -251,5 +251,6 @@ class Window(QMainWindow):
         await tasks.cancel_all()
         await self.file.close()
         await self.access.close()
+        self.workspace.undo.blockSignals(True)  # it signals once more as it is destroyed
         self._may_close = True
         self.close()

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from schemawright.app.formats.bare_schema import is_schema
 from schemawright.app.formats.found import Found
-from schemawright.app.formats.rewriting import Rewrite, own_definitions, rewritten
-from schemawright.app.project.bundle import reference_to, type_reference
+from schemawright.app.formats.rewriting import Rewrite, rewritten
+from schemawright.app.project.bundle import own_definitions, reference_to, type_reference
 from schemawright.app.project.files import read_file
 from schemawright.app.project.parsing import parse
 from schemawright.app.schema import keywords as kw

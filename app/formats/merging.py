@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from schemawright.app.formats.found import Found
-from schemawright.app.formats.rewriting import own_definitions, referenced_names, with_types_renamed
+from schemawright.app.project.bundle import own_definitions, referenced_names, with_types_renamed
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema.values import compact, free_name
 

@@ -9,7 +9,7 @@ from schemawright.app.adapt.abilities import legal_name
 from schemawright.app.formats.file_references import Files, Gatherer, Place
 from schemawright.app.formats.found import Entry, Found
 from schemawright.app.formats.openapi_schemas import View, standard
-from schemawright.app.formats.rewriting import type_name
+from schemawright.app.project.bundle import type_name
 from schemawright.app.project.model import Definition
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.pointer import Json

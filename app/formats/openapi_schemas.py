@@ -3,13 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from schemawright.app.formats.rewriting import (
-    from_nullable_flag,
-    referenced_names,
-    rewritten,
-    type_name,
-    with_types_renamed,
-)
+from schemawright.app.formats.rewriting import from_nullable_flag, rewritten
+from schemawright.app.project.bundle import referenced_names, type_name, with_types_renamed
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.document import Document, Node
 from schemawright.app.schema.pointer import Json, without

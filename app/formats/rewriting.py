@@ -1,10 +1,7 @@
-"""Copies of a schema with every subschema, or every reference to a shared type, changed."""
+"""Copies of a schema with every subschema changed."""
 
-from collections.abc import Callable, Mapping
-from urllib.parse import unquote
+from collections.abc import Callable
 
-from schemawright.app.project.bundle import reference_to
-from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document, Node
 from schemawright.app.schema.nullable import with_null
 from schemawright.app.schema.pointer import Json, without
@@ -29,32 +26,6 @@ def rewritten(schema: Json, change: Rewrite) -> Json:
         return change(copy, node)
 
     return visit(Document(schema).root)
-
-
-def own_definitions(schema: Json) -> dict[str, Json]:
-    own = schema.get("$defs") if isinstance(schema, dict) else None
-    return own if isinstance(own, dict) else {}
-
-
-def type_name(schema: Json) -> str | None:
-    """The shared type that a subschema refers to, or into."""
-    ref = schema.get("$ref") if isinstance(schema, dict) else None
-    return pointers.split(unquote(ref[1:]))[1] if isinstance(ref, str) and ref.startswith("#/$defs/") else None
-
-
-def referenced_names(schema: Json) -> list[str]:
-    return [name for node in Document(schema).references if (name := type_name(node.schema))]
-
-
-def with_types_renamed(schema: Json, names: Mapping[str, str]) -> Json:
-    """A schema's own `$defs` hide the shared types, so references to those stay."""
-    own = own_definitions(schema)
-    for node in Document(schema).references if names else ():
-        if (name := type_name(node.schema)) and name in names and name not in own:
-            inside = pointers.split(unquote(node.schema["$ref"][1:]))[2:]
-            moved = reference_to(pointers.join("/$defs", names[name], *inside))
-            schema = pointers.put(schema, f"{node.pointer}/$ref", moved)
-    return schema
 
 
 def from_nullable_flag(schema: Json) -> Json:

@@ -1,6 +1,7 @@
 """Shared types go into each definition that uses them, and edits to them come back out."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import quote, unquote
 from weakref import WeakKeyDictionary
@@ -8,6 +9,7 @@ from weakref import WeakKeyDictionary
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import Document
 from schemawright.app.schema.pointer import Json
 from schemawright.providers.targets import Usage
 
@@ -25,8 +27,8 @@ def type_reference(name: str) -> dict[str, Json]:
 
 
 def _references_in(schema: Json) -> list[str]:
-    found = {}
-    stack = [schema] if isinstance(schema, dict) else []
+    found: dict[str, None] = {}
+    stack: list[Json] = [schema] if isinstance(schema, dict) else []
     while stack:
         value = stack.pop()
         if type(value) is dict:
@@ -59,25 +61,44 @@ def has_inner_references(definition: Definition) -> bool:
     )
 
 
-def _own(schema: Json) -> dict[str, Json]:
+def own_definitions(schema: Json) -> dict[str, Json]:
     own = schema.get("$defs") if isinstance(schema, dict) else None
     return own if isinstance(own, dict) else {}
+
+
+def type_name(schema: Json) -> str | None:
+    """The shared type that a subschema refers to, or into."""
+    ref = schema.get("$ref") if isinstance(schema, dict) else None
+    return pointers.split(unquote(ref[1:]))[1] if isinstance(ref, str) and ref.startswith("#/$defs/") else None
+
+
+def with_types_renamed(schema: Json, names: Mapping[str, str]) -> Json:
+    """A schema's own `$defs` hide the shared types, so references to those stay."""
+    own = own_definitions(schema)
+    for node in Document(schema).references if names else ():
+        if (name := type_name(node.schema)) and name in names and name not in own:
+            inside = pointers.split(unquote(node.schema["$ref"][1:]))[2:]
+            moved = reference_to(pointers.join("/$defs", names[name], *inside))
+            schema = pointers.put(schema, f"{node.pointer}/$ref", moved)
+    return schema
 
 
 def types_used(project: Project, definition: Definition) -> list[Definition]:
     """Directly or through other types. A definition's own `$defs` hide shared types of the same name."""
     if not project.types:
         return []
-    names, own = _names(_references(definition)), _own(definition.schema)
+    names, own = _names(_references(definition)), own_definitions(definition.schema)
+    seen = set(names)
     for name in names:
         if name in project.types and name not in own:
-            names += [other for other in _names(_references(project.types[name])) if other not in names]
+            names += (more := [other for other in _names(_references(project.types[name])) if other not in seen])
+            seen.update(more)
     return [project.types[name] for name in sorted(names) if name in project.types and name not in own]
 
 
 def bundled(project: Project, definition: Definition) -> Json:
     used = {shared.name: shared.schema for shared in types_used(project, definition)}
-    return definition.schema | {"$defs": _own(definition.schema) | used} if used else definition.schema
+    return definition.schema | {"$defs": own_definitions(definition.schema) | used} if used else definition.schema
 
 
 def output_schema_of(project: Project, tool: Definition) -> Json:
@@ -105,7 +126,7 @@ def contract_of(project: Project, definition: Definition, usage: Usage | None = 
 
 def with_schema(project: Project, definition: Definition, schema: Json) -> Project:
     """Stores an edited copy of the bundled schema. Edits inside a shared type go to that type."""
-    entries = _own(schema)
+    entries = own_definitions(schema)
     used = [shared for shared in types_used(project, definition) if shared.name in entries]
     changed = [
         replace(shared, schema=entries[shared.name]) for shared in used if entries[shared.name] is not shared.schema

@@ -4,7 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from weakref import WeakKeyDictionary
 
-from schemawright.app.project.bundle import contract_of, has_inner_references, reference_to, with_schema
+from schemawright.app.project.bundle import (
+    contract_of,
+    has_inner_references,
+    own_definitions,
+    reference_to,
+    with_schema,
+)
 from schemawright.app.project.fields import new_object
 from schemawright.app.project.model import KIND_WORDS, Definition, Kind, Project
 from schemawright.app.schema import pointer as pointers
@@ -88,8 +94,7 @@ def _following(before: Document, schema: Json) -> Json:
 def taken_names(project: Project, kind: Kind) -> set[str]:
     names = {definition.name for definition in project.of_kind(kind)}
     for definition in project.definitions if kind == "type" else ():
-        own = definition.schema.get("$defs") if isinstance(definition.schema, dict) else None
-        names.update(own if isinstance(own, dict) else ())  # it would hide the shared type
+        names.update(own_definitions(definition.schema))  # it would hide the shared type
     return names
 
 

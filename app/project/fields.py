@@ -160,7 +160,7 @@ def with_fields(
     return put(schema, owner, sub), [pointers.join(owner, "properties", name) for name in added]
 
 
-def with_member(schema: Json, adder: Slot) -> tuple[Json, str]:
+def with_member(schema: Json, adder: Slot) -> tuple[Json, list[str]]:
     """One more position of a tuple, or branch of a union."""
     sub = at(schema, adder.pointer)
     keyword = union_keyword(sub) if adder.role == "add branch" else "prefixItems" if "prefixItems" in sub else "items"
@@ -169,7 +169,7 @@ def with_member(schema: Json, adder: Slot) -> tuple[Json, str]:
     if adder.role == "add branch" and (tag := tag_of(schema, adder.pointer)):
         new = _tagged(tag, f"option_{len(members) + 1}")
     pointer = pointers.join(adder.pointer, str(keyword), len(members))
-    return put(schema, adder.pointer, _with_members(sub, str(keyword), [*members, new])), pointer
+    return put(schema, adder.pointer, _with_members(sub, str(keyword), [*members, new])), [pointer]
 
 
 def _with_members(sub: dict[str, Json], keyword: str, members: list[Json]) -> dict[str, Json]:
@@ -218,7 +218,7 @@ def moved(schema: Json, slots: Sequence[Slot], owner: str, before: Slot | None) 
     if all(slot.role == "field" for slot in slots) and kind_of(at(schema, owner)) in ("object", "map"):
         members = [member_at(schema, slot) for slot in slots]
         names = list(at(schema, owner).get("properties", {}))
-        staying = [n for n in names if pointers.join(owner, "properties", n) not in {slot.pointer for slot in slots}]
+        staying = set(names) - {slot.name for slot in slots if pointers.parent(slot.pointer, 2) == owner}
         start = names.index(before.name) if before and before.role == "field" else len(names)
         anchor = next((name for name in names[start:] if name in staying), None)
         after, places = with_fields(without_slots(schema, slots), owner, members, anchor)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from schemawright.app.project.bundle import reference_to, type_reference, types_used
+from schemawright.app.project.bundle import referenced_names, type_name, type_reference, types_used, with_types_renamed
 from schemawright.app.project.edits import Place, check_name, contract_at, subject, taken_names, with_edited
 from schemawright.app.project.fields import Member, member_at, outermost, sharing
 from schemawright.app.project.model import Definition, Project
@@ -31,35 +31,21 @@ def places_using(project: Project, shared: Definition) -> list[Place]:
 
 def uses(project: Project, shared: Definition) -> list[tuple[Place, str]]:
     """Each reference to the type, as a place and a pointer."""
-    inside = pointers.join("/$defs", shared.name)
     return [
         (place, node.pointer)
         for place in places_using(project, shared)
         for node in Document(subject(project, place).schema).references
-        if pointers.within((node.ref or "#")[1:], reference_to(inside)[1:]) or (node.ref or "")[1:] == inside
+        if type_name(node.schema) == shared.name
     ]
-
-
-def _repointed(schema: Json, moves: dict[str, str]) -> Json:
-    """With each reference at or into an old address sent to the new one."""
-    for node in reversed(Document(schema).references):
-        for old, new in moves.items():
-            if pointers.within(node.ref or "", old) and old != new:
-                schema = pointers.put(schema, f"{node.pointer}/$ref", new + (node.ref or "").removeprefix(old))
-                break
-    return schema
 
 
 def with_type_renamed(project: Project, shared: Definition, name: str) -> Project:
     check_name(project, "type", name)
-    new = type_reference(name)["$ref"]
-    moves = {type_reference(shared.name)["$ref"]: new, "#" + pointers.join("/$defs", shared.name): new}
     result = project.with_changed(replace(shared, name=name))
     for place in places_using(project, shared):
         definition = result.by_id[place.id]
-        result = result.with_changed(
-            replace(definition, **{place.part: _repointed(getattr(definition, place.part), moves)})
-        )
+        schema = with_types_renamed(getattr(definition, place.part), {shared.name: name})
+        result = result.with_changed(replace(definition, **{place.part: schema}))
     return result
 
 
@@ -104,18 +90,15 @@ def adopted(project: Project, schema: dict[str, Json]) -> tuple[Project, dict[st
     definitions, taken = schema.get("$defs", {}), taken_names(project, "type")
     new = {name for name, sub in definitions.items() if name not in project.types or project.types[name].schema != sub}
     # A type is only the same if all that it refers to is the same.
-    refers = {
-        name: {pointers.split(n.ref or "")[-1] for n in Document(sub).references} for name, sub in definitions.items()
-    }
+    refers = {name: set(referenced_names(sub)) for name, sub in definitions.items()}
     while more := {name for name in definitions if name not in new and refers[name] & new}:
         new |= more
     names = {}
     for name in (name for name in definitions if name in new):
         names[name] = free_name(name, taken | (definitions.keys() - {name}))
         taken.add(names[name])
-    moves = {type_reference(old)["$ref"]: type_reference(name)["$ref"] for old, name in names.items()}
-    added = [Definition(name, "type", name, _repointed(definitions[old], moves)) for old, name in names.items()]
-    return project.with_added(*added), _repointed(without(schema, "$defs"), moves)
+    added = [Definition(name, "type", name, with_types_renamed(definitions[old], names)) for old, name in names.items()]
+    return project.with_added(*added), with_types_renamed(without(schema, "$defs"), names)
 
 
 def with_extracted(project: Project, place: Place, pointer: str, name: str) -> Project:

@@ -25,7 +25,7 @@ def read_value(text: str, sub: dict[str, Json]) -> Json:
 def write_value(value: Json, sub: dict[str, Json]) -> str:
     bare = isinstance(value, str) and value.isprintable() and value == value.strip() != ""
     try:
-        return value if bare and read_value(value, sub) == value else compact(value)  # type: ignore[no-any-return]
+        return value if bare and read_value(value, sub) == value else compact(value)
     except ValueError:
         return compact(value)
 

@@ -3,7 +3,7 @@
 import re
 from contextlib import aclosing
 
-from schemawright.app.project.fields import new_object, new_schema, with_fields
+from schemawright.app.project.fields import Member, new_object, new_schema, with_fields
 from schemawright.app.project.model import KIND_WORDS, Definition, Kind, Project
 from schemawright.app.run.engine import Conversation, Setup
 from schemawright.app.run.events import Finished, Outcome
@@ -51,7 +51,7 @@ def _name(text: str) -> str:
 
 
 def _schema(fields: list[Json]) -> Json:
-    members = {}
+    members: dict[str, Member] = {}
     for field in fields:
         kind, choices = field["type"], unique(field.get("choices", ()))
         sub: Json = {"type": "string", "format": "date"} if kind == "date" else new_schema(kind)

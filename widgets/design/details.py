@@ -128,7 +128,7 @@ class Details(QFrame):
 
     def refresh(self) -> None:
         schema, slot = self._workspace.schema, self._slot
-        if schema is None or self._view.fields.schema is not schema:
+        if schema is None or not self._view.is_in_step:
             return
         inner = outline.at(schema, outline.core(schema, slot.pointer))
         kind = outline.kind_of(inner)
@@ -248,7 +248,7 @@ class Details(QFrame):
 
     def _pattern_tester(self) -> QLayout:
         self.editors["pattern test"] = sample = parts.line_edit("Text to try the pattern on", "Try some text")
-        verdict = parts.Pill()
+        self.editors["pattern verdict"] = verdict = parts.Pill()
 
         def show() -> None:
             pattern = self._value("pattern")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QModelIndex, QPoint, Qt
+from PySide6.QtCore import QModelIndex, QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
@@ -22,7 +22,7 @@ from schemawright.app.schema.values import pretty
 from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets.design.field_model import DESCRIPTION, NAME, TYPE, Index
 from schemawright.widgets.dialogs.questions import ask_text
-from schemawright.widgets.parts import literal
+from schemawright.widgets.parts import add_choice, popup_menu
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
@@ -81,7 +81,11 @@ class FieldCommands:
         if not (found := _SHORTHAND.fullmatch(text)):
             return
         kind, description = self._kind_in(found[3] or "")
-        sub = fields.new_schema(kind or "string") | ({"description": description} if description else {})
+        choices, _, rest = description.partition(" ")
+        sub = fields.new_schema(kind or "string")
+        if kind is None and "|" in choices:
+            sub, description = sub | {"enum": list(dict.fromkeys(filter(None, choices.split("|"))))}, rest
+        sub = sub | ({"description": description} if description else {})
         if found[1] in outline.at(self._workspace.schema, adder.pointer).get("properties", ()):
             self._workspace.complained.emit(f"There is already a field named {found[1]} here.")
         else:
@@ -94,7 +98,7 @@ class FieldCommands:
         if adder.role == "add field":
             self._view.edit_cell(index, NAME)
         else:
-            self._placing(adder.name, lambda s: (lambda after, at: (after, [at]))(*fields.with_member(s, adder)))
+            self._placing(adder.name, lambda schema: fields.with_member(schema, adder))
 
     def add(self, *, inside: bool = False) -> None:
         """At the end of the selected field's object, or with `inside` of the selected object itself."""
@@ -135,15 +139,14 @@ class FieldCommands:
 
     def choose_type(self, at: QPoint | None = None, slots: list[Slot] | None = None) -> None:
         view, chosen = self._view, slots or self._view.slots
-        menu = QMenu(view)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(view)
         groups: dict[str, QMenu] = {}
         for name, kind in self.kinds().items():
             outer, _, inner = name.partition(" of ") if not kind.startswith("#") else ("shared type", "", name)
             if outer in ("list", "map", "shared type") and outer not in groups:
                 groups[outer] = menu.addMenu(outer if outer == "shared type" else f"{outer} of")
             if inner or outer not in groups:
-                groups.get(outer, menu).addAction(literal(inner or name), lambda kind=kind: self._retype(chosen, kind))
+                add_choice(groups.get(outer, menu), inner or name, self._retype, chosen, kind)
         cell = view.visualRect(view.currentIndex().siblingAtColumn(TYPE))
         menu.popup(at or view.viewport().mapToGlobal(cell.bottomLeft()))
 

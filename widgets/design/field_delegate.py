@@ -70,6 +70,8 @@ class FieldDelegate(QStyledItemDelegate):
         paint_text(painter, area, text, "muted" if description_of(schema, slot) else "faint")
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        if not self._view.is_editable(index):
+            return None  # type: ignore[return-value]
         column, adds = index.column(), self._view.fields.slot(index).adds
         editor = line_edit(("Field name", "Type", "", "Description")[column], mono=column == NAME)
         editor.setParent(parent)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex
-from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtGui import QStandardItemModel
 
 from schemawright.app.project import outline
 from schemawright.app.project.outline import Slot
@@ -18,7 +18,8 @@ Index = QModelIndex | QPersistentModelIndex
 @dataclass(eq=False, slots=True)
 class _Row:
     slot: Slot
-    item: QStandardItem
+    parent: "_Row | None" = None
+    number: int = 0
     children: "list[_Row] | None" = None  # None until it is first opened
     seen: Json = None  # the subschema that it was last checked against
     held: tuple[str, Json] | None = None  # and the holder of its children
@@ -27,14 +28,15 @@ class _Row:
 class FieldModel(QStandardItemModel):
     """Holds only the rows' structure and names. Their content is read from the schema as they are painted.
 
-    The structure lives in C++, so that laying out thousands of rows makes no call into Python.
+    The structure lives in C++, so that laying out thousands of rows makes no call into Python. It is reached only
+    by index: PySide can keep the wrapper of a QStandardItem that Qt has deleted, and hand it out for another object.
     """
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(0, 4, parent)
         self.setHorizontalHeaderLabels(["Name", "Type", "Required", "Description"])
         self.schema: Json = None
-        self._root = _Row(Slot("top", "", ""), self.invisibleRootItem(), [])
+        self._root = _Row(Slot("top", "", ""), children=[])
 
     def show(self, schema: Json, *, afresh: bool) -> None:
         self.schema = schema
@@ -50,11 +52,26 @@ class FieldModel(QStandardItemModel):
     def _row(self, index: Index) -> _Row:
         return (self._row(index.parent()).children or [])[index.row()] if index.isValid() else self._root
 
+    def _index(self, row: _Row) -> QModelIndex:
+        return self.index(row.number, NAME, self._index(row.parent)) if row.parent else QModelIndex()
+
+    def _set_row_count(self, row: _Row, count: int) -> None:
+        index = self._index(row)
+        if (present := self.rowCount(index)) > count:
+            self.removeRows(count, present - count, index)
+        elif present < count:
+            self._insert(index, present, count - present)
+
+    def _insert(self, parent: QModelIndex, start: int, count: int) -> None:
+        if not self.columnCount(parent):
+            self.insertColumns(0, 4, parent)
+        self.insertRows(start, count, parent)
+
     def load(self, index: Index) -> None:
         """Rows are made on opening, since a recursive type has no end."""
         row = self._row(index)
         if row.children is None:
-            row.item.setRowCount(0)
+            self._set_row_count(row, 0)
             row.children = []
             self._sync(row)
 
@@ -80,39 +97,40 @@ class FieldModel(QStandardItemModel):
             row.seen = sub
             opens = outline.has_rows(sub) and outline.opens(self.schema, row.slot.pointer)
             if opens or not was_leaf:
-                row.item.setColumnCount(4)
-                row.item.setRowCount(int(opens))
+                self._set_row_count(row, int(opens))
 
     def _fit(self, parent: _Row, slots: list[Slot]) -> None:
         """Changes only the stretch of rows that differs, so that the rest keep their selection and open state."""
-        rows = parent.children or []
+        rows = parent.children
+        assert rows is not None
         most = min(len(rows), len(slots))
         start = next((n for n in range(most) if rows[n].slot[:2] != slots[n][:2]), most)
         end = next((n for n in range(most - start) if rows[-1 - n].slot[:2] != slots[-1 - n][:2]), most - start)
         old, new = len(rows) - start - end, slots[start : len(slots) - end]
-        renamed = old == len(new) == 1 and rows[start].slot.role == new[0].role
-        if renamed:
-            rows[start].item.setText(new[0].name)
-        elif old:
-            parent.item.removeRows(start, old)
-            del rows[start : start + old]
-        added = [] if renamed else [_Row(slot, QStandardItem(slot.name)) for slot in new]
-        rows[start:start] = added
-        parent.children = rows
-        for row, slot in zip(rows, slots, strict=True):
-            row.slot = slot
-        if added:
-            parent.item.setColumnCount(4)
-            parent.item.insertRows(start, [row.item for row in added])
+        index = self._index(parent)
+        if not (old == len(new) == 1 and rows[start].slot.role == new[0].role):  # else it was renamed
+            if old:
+                self.removeRows(start, old, index)
+                del rows[start : start + old]
+            rows[start:start] = [_Row(slot, parent) for slot in new]
+            if new:
+                self._insert(index, start, len(new))
+        for number, (row, slot) in enumerate(zip(rows, slots, strict=True)):
+            row.slot, row.number = slot, number
+        # The names are for screen readers. The view is told once, not for each of thousands.
+        blocked = self.blockSignals(len(new) > 1)
+        for number, slot in enumerate(new, start):
+            self.setData(self.index(number, NAME, index), slot.name)
+        self.blockSignals(blocked)
 
     def find(self, pointer: str, near: Index | None = None) -> QModelIndex:
         """The row for a subschema, or for the closest one around it. One beneath or beside `near` is preferred."""
         start = self._row(near) if near else self._root
         while True:
-            found = self._search(start, pointer)
+            found = None if start.slot.adds else self._search(start, pointer)
             if found or start is self._root:
-                return found.item.index() if found else QModelIndex()
-            start = self._row(start.item.index().parent())
+                return self._index(found) if found else QModelIndex()
+            start = start.parent or self._root
 
     def _search(self, start: _Row, pointer: str) -> _Row | None:
         # Breadth first, opening only the rows that lead towards the pointer, through references if need be.
@@ -122,7 +140,7 @@ class FieldModel(QStandardItemModel):
             if holder in opened and row.slot.pointer:
                 continue
             opened.add(holder)
-            self.load(row.item.index())
+            self.load(self._index(row))
             for child in row.children or ():
                 at = child.slot.pointer
                 if child.slot.adds:
@@ -131,7 +149,9 @@ class FieldModel(QStandardItemModel):
                     closest = child if closest is None or len(at) > len(closest.slot.pointer) else closest
                     queue += [child] * (at != pointer)
                 elif (
-                    not pointer.startswith("/properties/") and child.item.hasChildren() and self._leads_to(at, pointer)
+                    not pointer.startswith("/properties/")
+                    and outline.has_rows(child.seen)
+                    and self._leads_to(at, pointer)
                 ):
                     queue.append(child)
                     closest = closest or (child if pointers.within(pointer, outline.holder(self.schema, at)) else None)

@@ -4,7 +4,6 @@ from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QPersistent
 from PySide6.QtGui import QContextMenuEvent, QDrag, QDropEvent, QHelpEvent, QKeyEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemDelegate,
-    QAbstractItemView,
     QLineEdit,
     QMenu,
     QStyleOptionViewItem,
@@ -58,10 +57,15 @@ class FieldView(QTreeView):
         workspace.committing.connect(self._commit)
 
     @property
+    def is_in_step(self) -> bool:
+        """False for the moment between an edit and the form's following it."""
+        return self.fields.schema is self._workspace.schema
+
+    @property
     def slot(self) -> Slot | None:
         """The current row, if it is selected and stands for a subschema."""
         index = self.currentIndex()
-        chosen = index.isValid() and self.selectionModel().isSelected(index)
+        chosen = self.is_in_step and index.isValid() and self.selectionModel().isSelected(index)
         return slot if chosen and not (slot := self.fields.slot(index)).adds else None
 
     @property
@@ -75,7 +79,7 @@ class FieldView(QTreeView):
 
     def _follow(self) -> None:
         afresh, self._place = self._place != self._workspace.place, self._workspace.place
-        if not afresh and self.fields.schema is self._workspace.schema:
+        if not afresh and self.is_in_step:
             return
         # Removing rows moves the current one, and nobody may read the model until it is whole again.
         self.blockSignals(True)
@@ -121,14 +125,9 @@ class FieldView(QTreeView):
         self.setCurrentIndex(cell)
         self.edit(cell)
 
-    def edit(
-        self, index: Index, trigger: QAbstractItemView.EditTrigger | None = None, event: QEvent | None = None
-    ) -> bool:  # type: ignore[override]
-        slot, column = self.fields.slot(index), index.column()
-        editable = {NAME: slot.role in ("field", "add field"), REQUIRED: False}.get(column, not slot.adds)
-        if not index.isValid() or not editable or (column == TYPE and trigger == self.EditTrigger.DoubleClicked):
-            return False
-        return super().edit(index, self.EditTrigger.AllEditTriggers if trigger is None else trigger, event)  # type: ignore[arg-type]
+    def is_editable(self, index: Index) -> bool:
+        slot = self.fields.slot(index)
+        return {NAME: slot.role in ("field", "add field"), REQUIRED: False}.get(index.column(), not slot.adds)
 
     def _commit(self) -> None:
         if self.state() == self.State.EditingState and isinstance(editor := self.focusWidget(), QLineEdit):
@@ -140,10 +139,19 @@ class FieldView(QTreeView):
         adds, column, before = self.fields.slot(at).adds, at.column(), self._workspace.project
         self.commitData(editor)
         self.closeEditor(editor, QAbstractItemDelegate.EndEditHint.NoHint)
-        if key is None or not at.isValid() or (adds and self._workspace.project is before):
+        if key is None or not at.isValid():
+            return
+        if adds and self._workspace.project is before:
+            # Enter on an empty row leaves a nested object for the one around it.
+            outer = at.parent().siblingAtRow(self.fields.rowCount(at.parent().parent()) - 1)
+            if not editor.text() and outer.isValid() and self.fields.slot(outer).role == "add field":
+                self.edit_cell(outer, NAME)
             return
         below = self.indexBelow(at.sibling(at.row(), NAME))
         more = below.isValid() and self.fields.slot(below).role == "add field"
+        made = at.sibling(at.row() - 1, NAME)
+        if adds and key != Qt.Key.Key_Tab and self.fields.hasChildren(made) and self._add_inside(made):
+            return
         if adds:
             self.edit_cell(*((at.sibling(at.row() - 1, NAME), TYPE) if key == Qt.Key.Key_Tab else (at, NAME)))
         elif key == Qt.Key.Key_Backtab and column != NAME:
@@ -152,6 +160,15 @@ class FieldView(QTreeView):
             self.edit_cell(at, TYPE if column == NAME else DESCRIPTION)
         elif below.isValid() and (key == Qt.Key.Key_Tab or (more and column == DESCRIPTION)):
             self.edit_cell(below, NAME)
+
+    def _add_inside(self, index: QModelIndex) -> bool:
+        """A new object's own fields come next."""
+        self.fields.load(index)
+        first = self.fields.index(0, NAME, index)
+        if empty := self.fields.slot(first).role == "add field":
+            self.expand(index)
+            self.edit_cell(first, NAME)
+        return empty
 
     def _clicked(self, index: QModelIndex) -> None:
         slot = self.fields.slot(index)

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QRect, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QListView, QListWidget, QMenu, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from PySide6.QtWidgets import QListView, QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from schemawright.app.adapt.review import State
 from schemawright.app.lint.silence import silenced_rules, with_silenced
@@ -13,7 +13,17 @@ from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import count, listing
 from schemawright.widgets.design.field_model import Index
 from schemawright.widgets.dialogs.fixes import FixDialog
-from schemawright.widgets.parts import MARKS, STRETCH, button, column, label, paint_pill, row, set_look
+from schemawright.widgets.parts import (
+    MARKS,
+    STRETCH,
+    button,
+    column,
+    label,
+    paint_pill,
+    popup_menu,
+    row,
+    set_look,
+)
 from schemawright.widgets.reviewer import MOST_SHOWN, Note, Reviewer
 from schemawright.widgets.theme import Tone, colour, font
 from schemawright.widgets.workspace import Workspace
@@ -171,8 +181,7 @@ class _List(QListWidget):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if note := self.panel.current:
-            menu = QMenu(self)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu = popup_menu(self)
             menu.addAction("Fix…", self.panel.open_fix).setEnabled(note.fix is not None)
             menu.addAction("Silence here", self.panel.silence).setEnabled(not note.finding.rule.whole_request)
             menu.addAction("Open source", self.panel.open_source).setEnabled(

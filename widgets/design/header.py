@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from schemawright.app.project.edits import check_name
 from schemawright.app.project.model import Project
 from schemawright.app.project.shared_types import uses, with_type_renamed
 from schemawright.app.schema.document import field_name
 from schemawright.widgets import parts
-from schemawright.widgets.parts import button, column, row, show_text, text_of, tip
+from schemawright.widgets.parts import add_choice, button, column, popup_menu, row, show_text, text_of, tip
 from schemawright.widgets.theme import font
 from schemawright.widgets.workspace import Workspace
 
@@ -84,14 +84,10 @@ class Header(QWidget):
 
     def _list_uses(self) -> None:
         project, definition = self._workspace.project, self._workspace.definition
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         for place, pointer in uses(project, definition)[:100] if definition else ():
             words = [project.by_id[place.id].name, "returns" * (place.part != "schema"), field_name(pointer)]
-            menu.addAction(
-                parts.literal(" › ".join(filter(None, words))),
-                lambda p=place, at=pointer: self._workspace.reveal(p, at),
-            )
+            add_choice(menu, " › ".join(filter(None, words)), self._workspace.reveal, place, pointer)
         if menu.isEmpty():
             menu.addAction("Nothing uses it yet. Choose it as a field's type.").setEnabled(False)
         menu.popup(self.used_in.mapToGlobal(self.used_in.rect().bottomLeft()))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu
+from PySide6.QtWidgets import QFrame, QListWidgetItem
 
 from schemawright.app.adapt import Change
 from schemawright.app.formats.export_json import Selection, outgoing
@@ -22,7 +22,21 @@ from schemawright.providers.envelopes import wrap_tool
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Target
 from schemawright.widgets.code_view import CodeView, for_reading
-from schemawright.widgets.parts import STRETCH, Tabs, button, column, label, literal, panel, row, text_of, tip
+from schemawright.widgets.lists import list_box
+from schemawright.widgets.parts import (
+    STRETCH,
+    Tabs,
+    add_choice,
+    button,
+    column,
+    label,
+    literal,
+    panel,
+    popup_menu,
+    row,
+    text_of,
+    tip,
+)
 from schemawright.widgets.reviewer import MOST_SHOWN, Reviewer, in_worker
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
@@ -60,9 +74,7 @@ class JsonPane(QFrame):
         self._discard = button("Discard my text", self.discard, "link")
         self._error_bar = panel(column(self.error, row(self._discard, STRETCH), spacing=2))
         self._remark = label(look="muted", wrap=True, selectable=True)
-        self.changes = QListWidget(wordWrap=True, maximumHeight=150, accessibleName="Changes")
-        self.changes.setProperty("look", "plain")
-        self.changes.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.changes = list_box("Changes", "plain", wrap=True, height=150)
         top = row(self.tabs, self._targets, STRETCH, button("Copy", self.copy), spacing=0)
         self.setLayout(column(top, self.code, self._error_bar, self._remark, self.changes, margins=(12, 12, 12, 8)))
         for widget in (self._error_bar, self._remark, self.changes):
@@ -90,10 +102,9 @@ class JsonPane(QFrame):
             self.tabs.choose(1)
             self.refresh()
 
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         for target in self._workspace.targets()[0]:
-            menu.addAction(literal(target.title), lambda target=target: choose(target))
+            add_choice(menu, target.title, choose, target)
         menu.popup(self.tabs.buttons[1].mapToGlobal(self.tabs.buttons[1].rect().bottomLeft()))
 
     def copy(self) -> None:

@@ -35,8 +35,11 @@ class Meters(QWidget):
         for meter in load.meters:
             look = "bad" if meter.used > meter.limit else "muted"
             bar = QProgressBar(
-                maximum=meter.limit, value=min(meter.used, meter.limit), textVisible=False, maximumWidth=54
+                maximum=meter.limit,
+                value=min(meter.used, meter.limit),
+                textVisible=False,
             )
+            bar.setFixedWidth(54)
             bar.setProperty("look", look)
             bar.setAccessibleName(meter.feature)
             self._row.addLayout(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QListWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from schemawright.app.adapt.decoder import parse_json
 from schemawright.app.project.model import CannedResult
@@ -11,6 +11,7 @@ from schemawright.app.project.spelling import read_value
 from schemawright.app.schema.values import compact
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
+from schemawright.widgets.lists import list_box
 from schemawright.widgets.parts import STRETCH, button, column, label, row, show_text, text_of
 from schemawright.widgets.workspace import Workspace
 
@@ -20,8 +21,7 @@ class ResultsTab(QWidget):
         super().__init__()
         self._workspace = workspace
         self._shown: CannedResult | None = None
-        self.list = QListWidget(accessibleName="Results", maximumWidth=190)
-        self.list.setProperty("look", "boxed")
+        self.list = list_box("Results", width=190)
         self.label = parts.line_edit("Label", "Such as: order on its way")
         self.when = parts.line_edit(
             "Arguments that choose it", 'Any call. Or name arguments: {"order_id": "48213"}', mono=True
@@ -44,9 +44,7 @@ class ResultsTab(QWidget):
         self.label.textEdited.connect(lambda text: self._change(label=text))
         self.when.textEdited.connect(self._when_typed)
         self.is_error.clicked.connect(lambda checked: self._change(is_error=checked))
-        self.content.textChanged.connect(
-            lambda: self.content.is_showing or self._change(content=read_value(text_of(self.content), {}))
-        )
+        self.content.textChanged.connect(self._content_typed)
         self.list.currentRowChanged.connect(lambda: self._show())
         workspace.changed.connect(self._show)
 
@@ -79,6 +77,10 @@ class ResultsTab(QWidget):
         results, number = list(self._results), self.list.currentRow()
         results[number] = self._shown = replace(results[number], **changes)
         self._workspace.edit_definition("Edit result", run=(number, *changes), results=tuple(results))
+
+    def _content_typed(self) -> None:
+        if not self.content.is_showing:
+            self._change(content=read_value(text_of(self.content), {}))
 
     def _when_typed(self, text: str) -> None:
         try:

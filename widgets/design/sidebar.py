@@ -99,7 +99,7 @@ class Sidebar(QFrame):
             self.search.setFocus()
 
     def activate(self, number: int, *, pressed: bool) -> None:
-        role, key = self.entries[number]
+        role, key = self.entries[number] if number >= 0 else ("", "")
         if role == "new" and pressed:
             self.new_wanted.emit(key)
         elif role == "definition" and (self.workspace.place is None or self.workspace.place.id != key):
@@ -136,7 +136,7 @@ class _List(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegate(_Delegate(self))
         self.setMouseTracking(True)
-        self.currentRowChanged.connect(lambda number: number >= 0 and sidebar.activate(number, pressed=False))
+        self.currentRowChanged.connect(lambda number: sidebar.activate(number, pressed=False))
         self.clicked.connect(lambda index: sidebar.activate(index.row(), pressed=True))
         self.entered.connect(self._explain)
 

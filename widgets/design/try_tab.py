@@ -3,8 +3,7 @@
 import asyncio
 import random
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QListWidgetItem, QWidget
 
 from schemawright.app.project.parsing import parse
 from schemawright.app.schema.contract import Contract
@@ -13,6 +12,7 @@ from schemawright.app.schema.values import brief, count
 from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
+from schemawright.widgets.lists import list_box
 from schemawright.widgets.parts import STRETCH, button, column, label, row, text_of
 from schemawright.widgets.reviewer import MOST_SHOWN, in_worker
 from schemawright.widgets.tasks import Job
@@ -33,11 +33,8 @@ class TryTab(QWidget):
         self.code = CodeView("Value", editable=True, boxed=True)
         self.code.setPlaceholderText("Paste a JSON value here, or generate a sample.")
         self.verdict = parts.Pill()
-        self.problems = QListWidget(accessibleName="Problems", wordWrap=True, maximumHeight=96)
-        self.examples = QListWidget(accessibleName="Input examples", maximumWidth=200)
-        for each in (self.problems, self.examples):
-            each.setProperty("look", "boxed")
-            each.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.problems = list_box("Problems", wrap=True, height=96)
+        self.examples = list_box("Input examples", width=200)
         self.generate = button("Generate a sample", lambda: self.job.start(self._generate()))
         self.keep = button("Keep as example", self._keep, hint="Anthropic shows input examples to the model.")
         self._remove = button("Remove", self._delete)
@@ -45,7 +42,9 @@ class TryTab(QWidget):
         main = column(row(self.generate, self.keep, STRETCH, self.verdict), self.code, self.problems)
         self.setLayout(row(main, self._side, margins=(16, 4, 16, 12), spacing=12))
         self.code.textChanged.connect(self._recheck)
-        self.problems.currentRowChanged.connect(lambda n: n >= 0 and self.code.mark(self._faults[n][1], tone="bad"))
+        self.problems.currentRowChanged.connect(
+            lambda n: self.code.mark(self._faults[n][1] if n >= 0 else None, tone="bad")
+        )
         self.problems.itemActivated.connect(lambda: self._go_to_field())
         self.examples.itemClicked.connect(
             lambda item: self.code.show_text(for_reading(self._examples[self.examples.row(item)]))

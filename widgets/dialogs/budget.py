@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
 
 from schemawright.app.adapt.request import BudgetError, budgets, estimated_tokens, prepare, prepare_to_fit
 from schemawright.app.formats.export_json import Selection, outgoing
@@ -14,6 +14,7 @@ from schemawright.app.schema.values import count
 from schemawright.providers.messages import Request, UserMessage
 from schemawright.providers.targets import Target
 from schemawright.widgets.dialogs.questions import Dialog, ask
+from schemawright.widgets.lists import combo, table
 from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import STRETCH, button, label, row
 from schemawright.widgets.reviewer import in_worker
@@ -28,10 +29,9 @@ class BudgetDialog(Dialog):
         super().__init__(parent, "Request budget", 820, 540)
         self._workspace, self._access = workspace, access
         self._targets = workspace.targets()[0]
-        self.target = QComboBox(accessibleName="Target")
+        self.target = combo("Target")
         self.target.addItems([target.title for target in self._targets])
-        self.table = QTreeWidget(accessibleName="Tools", rootIsDecorated=False, uniformRowHeights=True)
-        self.table.setProperty("look", "boxed")
+        self.table = table("Tools", [])
         self.summary = label(wrap=True, selectable=True)
         self.job = Job(self, self.summary.setText)
         self.count = button(f"Count tokens with {access.spec}", lambda: self.job.start(self._count()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QStandardItem, QStandardItemModel
@@ -38,9 +39,11 @@ class CompatibilityDialog(Dialog):
         self._workspace = workspace
         self.cells: list[list[Cell]] = []
         self.tabs = Tabs("Your definitions", "Capability matrix", "Models")
-        self.every = QCheckBox("All targets", checked=len(workspace.project.definitions) < 60)
+        self.every = QCheckBox("All targets")
+        self.every.setChecked(len(workspace.project.definitions) < 60)
         self.model = QStandardItemModel(self)
-        self.table = QTableView(accessibleName="Compatibility")
+        self.table = QTableView()
+        self.table.setAccessibleName("Compatibility")
         self.table.setModel(self.model)
         self.table.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -81,9 +84,7 @@ class CompatibilityDialog(Dialog):
         )
         if self.tabs.current == 0:
             sent = project.tools + project.outputs
-            makers = [
-                lambda n=n: [_standing(project, d, targets) for d in sent[n : n + 4]] for n in range(0, len(sent), 4)
-            ]  # type: ignore[misc]
+            makers = [partial(_standings, project, sent[n : n + 4], targets) for n in range(0, len(sent), 4)]
         self.model.setHorizontalHeaderLabels(
             ["Capabilities"] if self.tabs.current == 2 else [target.title for target in targets]
         )
@@ -114,6 +115,10 @@ def _item(cell: Cell) -> QStandardItem:
     if cell.tone in ("warn", "bad"):
         item.setBackground(colour(f"{cell.tone}_tint"))
     return item
+
+
+def _standings(project: Project, definitions: list[Definition], targets: list[Target]) -> list[tuple[str, list[Cell]]]:
+    return [_standing(project, definition, targets) for definition in definitions]
 
 
 def _standing(project: Project, definition: Definition, targets: list[Target]) -> tuple[str, list[Cell]]:

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QListWidget, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QStackedWidget, QWidget
 
 from schemawright.app.schema.values import count, free_name
 from schemawright.providers import keys, local
@@ -12,6 +12,7 @@ from schemawright.providers.connections import LOCAL, Connection, built_in_conne
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target, target_ids
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
+from schemawright.widgets.lists import combo, list_box
 from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import STRETCH, button, column, label, line_edit, panel, row, set_look, show_text
 from schemawright.widgets.tasks import Job
@@ -30,14 +31,13 @@ class ConnectionsDialog(Dialog):
         self._removed: set[int] = set()
         self._gguf = access.settings.gguf
         self.job, self._looking = Job(self, self._failed), Job(self)
-        self.list = QListWidget(accessibleName="Connections", maximumWidth=180)
-        self.list.setProperty("look", "boxed")
+        self.list = list_box("Connections", width=180)
         self.list.addItems(["Built-in model", *(connection.name for connection in self._connections)])
         self.name, self.url = line_edit("Name"), line_edit("Base URL", "http://localhost:11434/v1")
         self.key = line_edit("API key")
         self.key.setEchoMode(QLineEdit.EchoMode.Password)
-        self.wire, self.target = QComboBox(accessibleName="Protocol"), QComboBox(accessibleName="Schema rules")
-        self.model = QComboBox(accessibleName="Model", editable=True)
+        self.wire, self.target = combo("Protocol"), combo("Schema rules")
+        self.model = combo("Model", editable=True)
         for wire, title in _WIRES.items():
             self.wire.addItem(title, wire)
         for target_id in target_ids():

@@ -18,7 +18,8 @@ class DownloadDialog(Dialog):
             f"It is downloaded once from huggingface.co ({local.DOWNLOAD_BYTES // 10**6} MB) and kept in "
             f"{local.model_path().parent}."
         )
-        self.bar = QProgressBar(textVisible=False, maximum=1000, visible=False)
+        self.bar = QProgressBar(textVisible=False, maximum=1000)
+        self.bar.hide()
         self.state = label(look="muted", wrap=True, selectable=True)
         self.start = button("Download", lambda: self.job.start(self._download()))
         self.fill(label(words, wrap=True), self.bar, self.state, self.footer(self.start))

@@ -1,12 +1,13 @@
 """Has the chosen model draft a definition from a sentence. Nothing is added until the user accepts it."""
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from schemawright.app.project.edits import with_new
 from schemawright.app.project.model import Definition
 from schemawright.app.run.drafting import draft
 from schemawright.widgets.code_view import CodeView, for_reading
 from schemawright.widgets.dialogs.questions import Dialog
+from schemawright.widgets.lists import combo
 from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import button, label, line_edit, row, set_look
 from schemawright.widgets.tasks import Job
@@ -19,7 +20,7 @@ class DraftDialog(Dialog):
         self._workspace, self._access = workspace, access
         self.drafted: Definition | None = None
         self.job = Job(self, lambda error: self._say(f"✕ {error}", "bad"))
-        self.kind = QComboBox(accessibleName="Kind")
+        self.kind = combo("Kind")
         self.kind.addItem("Tool", "tool")
         self.kind.addItem("Output schema", "output")
         self.sentence = line_edit("Sentence", "Book a table on a date for a number of guests, with an optional note")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QComboBox, QListWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from schemawright.app.adapt.request import BudgetError
 from schemawright.app.formats.export_json import Selection, only
@@ -15,6 +15,7 @@ from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import BASE, get_target, target_ids
 from schemawright.widgets.code_view import CodeView
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
+from schemawright.widgets.lists import combo, list_box
 from schemawright.widgets.parts import STRETCH, button, column, heading, label, panel, row, text_edit
 from schemawright.widgets.reviewer import in_worker
 from schemawright.widgets.tasks import Job
@@ -32,8 +33,8 @@ class ExportDialog(Dialog):
         self.result_shown: Export | None = None
         self.job, self._saving = Job(self), Job(self, self._warn)
         self.form, self.target = (
-            QComboBox(accessibleName="Format"),
-            QComboBox(accessibleName="Target", maxVisibleItems=24),
+            combo("Format"),
+            combo("Target"),
         )
         for name, entry in FORMATS.items():
             self.form.addItem(entry.title, name)
@@ -46,8 +47,7 @@ class ExportDialog(Dialog):
         for target_id in (name for name in target_ids() if name not in {target.spec for target in own}):
             self.target.addItem(target_id, target_id)
         self.target.setCurrentIndex(0 if own else 1)
-        self.list = QListWidget(accessibleName="Definitions", uniformItemSizes=True)
-        self.list.setProperty("look", "boxed")
+        self.list = list_box("Definitions")
         self.list.addItems([d.name + f"  ({KIND_WORDS[d.kind]})" * (d.kind != "tool") for d in self._listed])
         self._tick(chosen)
         self.preview = CodeView("Preview", boxed=True)

@@ -1,7 +1,7 @@
 """Shows what a fix, or all of them, would change before it is applied."""
 
 from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat
-from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from schemawright.app.lint.fixes import Fix, diff, fix_all
 from schemawright.app.project.edits import Place, contract_at, with_edited
@@ -9,7 +9,7 @@ from schemawright.app.project.model import Project
 from schemawright.app.schema.values import count
 from schemawright.providers.targets import BASE, Target, get_target
 from schemawright.widgets.dialogs.questions import Dialog
-from schemawright.widgets.parts import button, label, row, set_look
+from schemawright.widgets.parts import button, label, row, set_look, text_edit
 from schemawright.widgets.reviewer import in_worker
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.theme import colour, font
@@ -35,7 +35,9 @@ class FixDialog(Dialog):
         self._after: Project | None = None
         self.summary, self.risk = label(look="strong", wrap=True), label(wrap=True)
         self.job = Job(self, self.risk.setText)
-        self.diff = QPlainTextEdit(readOnly=True, accessibleName="Changes", font=font(mono=True))
+        self.diff = text_edit("Changes")
+        self.diff.setReadOnly(True)
+        self.diff.setFont(font(mono=True))
         self._colours = _DiffColours(self.diff.document())
         self.unsafe = QCheckBox("Also fixes that change which values are valid")
         self.everywhere = QCheckBox("In every definition")

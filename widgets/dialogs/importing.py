@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
 
 from schemawright.app.formats.found import Found
 from schemawright.app.formats.importing import (
@@ -24,6 +24,7 @@ from schemawright.app.schema.values import count
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
+from schemawright.widgets.lists import combo, table
 from schemawright.widgets.parts import STRETCH, Tabs, button, column, label, line_edit, panel, row, set_look, text_of
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
@@ -44,17 +45,16 @@ class ImportDialog(Dialog):
         self.job, self._asking = Job(self, self._failed), Job(self)
         self.tabs = Tabs("File", "Pasted text", "MCP server")
         self.as_sample = QCheckBox("This is sample data: infer its schema")
-        self._sources = QStackedWidget(maximumHeight=104)
+        self._sources = QStackedWidget()
+        self._sources.setMaximumHeight(104)
         for page in (self._file_page(), self._text_page(), self._server_page()):
             self._sources.addWidget(page)
         self.state = label(_WHAT, "muted", wrap=True, selectable=True)
-        self.list = QTreeWidget(accessibleName="Found", rootIsDecorated=False, uniformRowHeights=True)
-        self.list.setProperty("look", "boxed")
-        self.list.setHeaderLabels(["Name", "Kind", "Name clash"])
+        self.list = table("Found", ["Name", "Kind", "Name clash"])
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.preview = CodeView("Preview", boxed=True)
-        self.on_clash = QComboBox(accessibleName="Where a name is taken")
+        self.on_clash = combo("Where a name is taken")
         self.on_clash.addItems(["Keep both", "Replace mine", "Keep mine"])
         self._clash_row = panel(row(label("Where a name is taken:", "muted"), self.on_clash, STRETCH))
         self._clash_row.setToolTip("Applies to the selected rows that clash, or to all of them if none is selected.")

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
 
 from schemawright.widgets.dialogs.questions import Dialog
+from schemawright.widgets.lists import table
 from schemawright.widgets.parts import line_edit
 from schemawright.widgets.theme import colour
 
@@ -19,8 +20,8 @@ class Palette(Dialog):
         self._commands = commands
         self.shown: list[Command] = []
         self.text = line_edit("Command", "Type a command, or the name of a definition")
-        self.list = QTreeWidget(accessibleName="Matches", headerHidden=True, rootIsDecorated=False, columnCount=2)
-        self.list.setProperty("look", "plain")
+        self.list = table("Matches", ["Command", "Keys"], "plain")
+        self.list.setHeaderHidden(True)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

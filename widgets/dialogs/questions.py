@@ -1,6 +1,7 @@
 """Small questions, asked with open() and awaited."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -32,7 +33,7 @@ class Dialog(QDialog):
 async def finished(dialog: QDialog) -> int:
     """The dialog's result, which is 0 if it was cancelled."""
     result: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-    dialog.finished.connect(lambda code: result.done() or result.set_result(code))
+    dialog.finished.connect(lambda code: None if result.done() else result.set_result(code))
     dialog.open()
     try:
         return await result
@@ -46,7 +47,7 @@ class Question(Dialog):
     def __init__(self, parent: QWidget, title: str, text: str, answers: tuple[str, ...]) -> None:
         super().__init__(parent, title)
         self.words = label(text, wrap=True, selectable=True)
-        self.answers = {words: button(words, lambda n=number: self.done(n)) for number, words in enumerate(answers, 1)}  # type: ignore[misc]
+        self.answers = {words: button(words, partial(self.done, number)) for number, words in enumerate(answers, 1)}
         main, *others = self.answers.values() if answers else [None]
         self.fill(
             label(title, "strong"), self.words, 6, self.footer(main, *others, close="Cancel" if answers else "Close")

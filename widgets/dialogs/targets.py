@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QScr
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target, reload_targets, target_ids, user_targets_folder
 from schemawright.widgets.dialogs.questions import Dialog
+from schemawright.widgets.lists import combo
 from schemawright.widgets.parts import button, label, line_edit, literal, panel
 from schemawright.widgets.theme import font
 from schemawright.widgets.workspace import Workspace
@@ -27,7 +28,8 @@ class TargetsDialog(Dialog):
         grid.setColumnStretch(1, 1)
         grid.setVerticalSpacing(8)
         for line, target_id in enumerate(dict.fromkeys([*target_ids(), *chosen])):
-            self.boxes[target_id] = box = QCheckBox(literal(target_id), checked=target_id in chosen)
+            self.boxes[target_id] = box = QCheckBox(literal(target_id))
+            box.setChecked(target_id in chosen)
             grid.addWidget(box, line, 0)
             try:
                 target = get_target(chosen.get(target_id, target_id))
@@ -38,7 +40,7 @@ class TargetsDialog(Dialog):
             grid.addWidget(caveat := label(target.caveat, "muted", wrap=True), line, 1)
             caveat.setFont(font(0.92))
             if target.apis:
-                self.apis[target_id] = api = QComboBox(accessibleName=f"API for {target.title}")
+                self.apis[target_id] = api = combo(f"API for {target.title}")
                 api.addItems(list(target.apis))
                 api.setCurrentText(target.api or "")
                 grid.addWidget(api, line, 2)

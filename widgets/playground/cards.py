@@ -64,9 +64,9 @@ class Card(QFrame):
         self.setLayout(column(row(self.head, STRETCH, self.figures), self._body, margins=(12, 9, 12, 10), spacing=6))
 
     def add(self, *items: Item) -> "Card":
-        self._body.addLayout(added := column(*items, spacing=6))
-        for index in range(added.count()):
-            if (item := added.itemAt(index)) and isinstance(text := item.widget(), QLabel):
+        self._body.addLayout(column(*items, spacing=6))
+        for text in items:
+            if isinstance(text, QLabel):
                 text.installEventFilter(self)
         return self
 

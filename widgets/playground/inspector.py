@@ -61,7 +61,7 @@ class Inspector(QFrame):
                 prose("Each call and answer is checked here: parsed, then valid against your source schema.", "muted")
             ]
         step = f"Step {card.number}"
-        mode = [6, heading("Mode"), prose(f"Definitions adapted to {card.mode}")] if card.mode else []
+        mode: list[Item] = [6, heading("Mode"), prose(f"Definitions adapted to {card.mode}")] if card.mode else []
         match event:
             case events.Replied(checks=checks, reply=reply) if checks:
                 return [item for check in checks[:20] for item in self._layers(step, check, reply.stop_reason)] + mode

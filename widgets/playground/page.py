@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import aclosing
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
@@ -87,8 +88,8 @@ class PlaygroundPage(QWidget):
             )
             self._starters.addWidget(label(words, "muted", wrap=True))
             self.starters = [
-                button(shorten(p.text, 72), lambda p=p: self._start_with(p), "prompt", p.text) for p in prompts[:8]
-            ]  # type: ignore[misc]
+                button(shorten(p.text, 72), partial(self._start_with, p), "prompt", p.text) for p in prompts[:8]
+            ]
             for each in self.starters:
                 each.setMinimumWidth(1)
                 self._starters.addWidget(each)

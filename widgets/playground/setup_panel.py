@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QListWidget, QListWidgetItem, QSpinBox
+from PySide6.QtWidgets import QFrame, QListWidgetItem, QSpinBox
 
 from schemawright.app.project.model import Definition
 from schemawright.app.run.models import default_model
@@ -12,17 +12,12 @@ from schemawright.app.settings import Settings
 from schemawright.providers import local
 from schemawright.providers.connections import LOCAL
 from schemawright.widgets import parts
+from schemawright.widgets.lists import combo, list_box
 from schemawright.widgets.parts import STRETCH, button, column, heading, label, row, show_text, text_of
 from schemawright.widgets.theme import font
 from schemawright.widgets.workspace import Workspace
 
 _SMALL = "A small model that runs on this computer. It makes mistakes that a larger one would not."
-
-
-def _combo(name: str) -> QComboBox:
-    made = QComboBox(accessibleName=name, minimumContentsLength=10)
-    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    return made
 
 
 class SetupPanel(QFrame):
@@ -35,15 +30,17 @@ class SetupPanel(QFrame):
         self._left_out: set[str] = set()
         self._listed: list[tuple[str, str]] = []
         self._own_file = False
-        self.model, self.output, self.results = _combo("Model"), _combo("Answer format"), _combo("Results")
+        self.model, self.output, self.results = (
+            combo(name, narrow=True) for name in ("Model", "Answer format", "Results")
+        )
         self.results.addItems(["Canned", "I type each one"])
         self._about = label(look="muted", wrap=True)
         self.system = parts.text_edit("System prompt", "Optional. Saved with the project.", lines=4)
-        self.tools = QListWidget(accessibleName="Tools", uniformItemSizes=True)
-        self.tools.setProperty("look", "plain")
+        self.tools = list_box("Tools", "plain")
         self.tools.setFont(font(mono=True))
-        self.tools.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.rounds = QSpinBox(minimum=1, maximum=100, value=10, accessibleName="Round limit", maximumWidth=56)
+        self.rounds = QSpinBox(minimum=1, maximum=100, value=10)
+        self.rounds.setAccessibleName("Round limit")
+        self.rounds.setFixedWidth(56)
         every, none = (
             button("All", lambda: self._leave_out(set()), "link"),
             button("None", lambda: self.only(None), "link"),

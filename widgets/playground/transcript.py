@@ -17,7 +17,8 @@ class Transcript(QScrollArea):
     selected = Signal(object)  # a Card, or None
 
     def __init__(self) -> None:
-        super().__init__(widgetResizable=True, accessibleName="Transcript")
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName("Transcript")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.cards: list[Card] = []
         self.current: Card | None = None
@@ -30,7 +31,7 @@ class Transcript(QScrollArea):
         self._drawing = QTimer(self, singleShot=True, interval=40)
         self._drawing.timeout.connect(lambda: self._live and self._live.draw_stream())
         bar = self.verticalScrollBar()
-        bar.rangeChanged.connect(lambda _, end: self._following and bar.setValue(end))
+        bar.rangeChanged.connect(lambda _, end: bar.setValue(end if self._following else bar.value()))
         bar.valueChanged.connect(lambda value: setattr(self, "_following", value >= bar.maximum() - 4))
 
     def clear(self) -> None:

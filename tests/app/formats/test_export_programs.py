@@ -8,7 +8,6 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import jsonschema_rs
 import pytest
@@ -22,7 +21,6 @@ from schemawright.app.project.model import Prompt
 from schemawright.app.schema.contract import Contract
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target, target_ids
-from tests import loopback
 from tests.app.formats.test_export_samples import AWKWARD, awkward_tool, exported, record, tool
 from tests.loopback import Loopback, Turn
 
@@ -90,13 +88,6 @@ def environment(**more):
     return {"PATH": os.environ["PATH"], "ANTHROPIC_API_KEY": "key-a", "OPENAI_API_KEY": "key-o"} | more
 
 
-def with_role(turn, calls):
-    """The API names the role of each message, and the tool runner relies on that."""
-    events, *rest = loopback._anthropic(turn, calls)
-    events[0]["message"]["role"] = "assistant"
-    return events, *rest
-
-
 @pytest.fixture(scope="module", params=PROGRAMS)
 def ran(request, tmp_path_factory):
     form, target = PROGRAMS[request.param]
@@ -113,7 +104,7 @@ def ran(request, tmp_path_factory):
             r'(?m)^    return "Placeholder: .*', '    handled.append(arguments); return {"ok": 1}', result.text
         )
         (folder / f"{name}.py").write_text(filled, encoding="utf-8")
-    with patch.dict(loopback._PROTOCOLS, {"/v1/messages": with_role}), ExitStack() as stack:
+    with ExitStack() as stack:
         servers = {name: stack.enter_context(Loopback(*turns)) for name, turns in scripts.items()}
         jobs = {n: [f"{n if n in texts else 'usual'}.py", server.url, TYPED.get(n)] for n, server in servers.items()}
         child = subprocess.run(

@@ -1,0 +1,196 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QApplication
+
+from schemawright.app.formats.exporting import FORMATS
+from schemawright.app.project import load_project, recovery
+from schemawright.app.settings import settings_path
+from schemawright.widgets.parts import text_of
+from schemawright.widgets.project_file import EXAMPLE
+from schemawright.widgets.requirements import explain_missing
+
+TOOLS = {"tools": [{"name": name, "input_schema": {"type": "object"}} for name in ("cancel_order", "ping")]}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return shutil.copyfile(EXAMPLE, tmp_path / "shop.schemawright.json")
+
+
+def describe(app, text):
+    app.design.header.description.setPlainText(text)
+
+
+def drop(app, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path)])
+    app.window.dropEvent(
+        QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    )
+    app.settle()
+
+
+def test_the_first_start_opens_the_example_without_a_file(app):
+    assert (app.workspace.project.name, app.window.file.path, app.window.file.is_modified) == (
+        "Shop support",
+        None,
+        False,
+    )
+
+
+def test_saving_takes_what_is_still_being_typed(start, path):
+    app = start(path)
+    app.click_field("/properties/order_id")
+    app.keys("F2")
+    app.type("number")
+    app.menu("Save")
+    app.settle()
+    assert load_project(path).tools[0].schema["required"] == ["number"]
+
+
+def test_a_file_changed_on_disk_is_not_overwritten_unasked(start, path):
+    app = start(path)
+    describe(app, "Mine")
+    path.write_text(theirs := path.read_text().replace("Shop support", "Theirs"))
+    app.menu("Save")
+    app.answer("Cancel")
+    app.settle()
+    assert path.read_text() == theirs
+    app.menu("Save")
+    app.answer("Overwrite it")
+    app.settle()
+    assert load_project(path).tools[0].description == "Mine"
+
+
+def test_closing_with_changes_asks(start, path):
+    app = start(path)
+    describe(app, "Mine")
+    app.window.close()
+    app.answer("Cancel")
+    app.settle()
+    assert app.window.isVisible()
+    app.window.close()
+    app.answer("Save")
+    app.until(lambda: not app.window.isVisible())
+    assert load_project(path).tools[0].description == "Mine" and not recovery.backups()
+
+
+def test_unsaved_work_is_offered_back_only_once_its_window_is_gone(start, path):
+    first = start(path)
+    describe(first, "Never saved")
+    first.until(recovery.backups)
+    assert start(path).dialog() is None
+    first.window.file._lock.unlock()  # as when its process dies
+    second = start(path)
+    second.answer("Restore")
+    second.settle()
+    assert second.workspace.definition.description == "Never saved"
+    assert (second.window.file.path, second.window.file.is_modified) == (path, True)
+
+
+def test_a_file_that_cannot_be_read_is_named_with_its_line(start, tmp_path):
+    (broken := tmp_path / "broken.json").write_text('{\n"tools": [}')
+    app = start(broken)
+    assert "broken.json: line 2" in app.texts(app.dialog())
+
+
+def test_a_tool_list_opens_as_a_new_project_and_is_never_saved_over(start, tmp_path):
+    (source := tmp_path / "tools.json").write_text(json.dumps(TOOLS))
+    app = start(source)
+    assert [tool.name for tool in app.workspace.project.tools] == ["cancel_order", "ping"]
+    assert app.window.file.path is None
+
+
+def test_damaged_settings_are_left_alone(start):
+    settings_path().parent.mkdir()
+    settings_path().write_text("{oops")
+    app = start()
+    assert "settings.json" in app.texts(app.dialog())
+    app.menu("Dark theme")
+    assert settings_path().read_text() == "{oops"
+
+
+def test_recent_files_reopen(start, path):
+    app = start(path)
+    app.menu("New project")
+    app.settle()
+    recent = next(action.menu() for action in app.window.menuBar().actions()[0].menu().actions() if action.menu())
+    recent.aboutToShow.emit()
+    recent.actions()[0].trigger()
+    app.settle()
+    assert app.window.file.path == path
+
+
+@pytest.mark.parametrize(("choice", "added"), [(0, ["cancel_order_2", "ping"]), (1, ["ping"]), (2, ["ping"])])
+def test_pasted_tools_are_previewed_and_clashes_settled(app, choice, added):
+    QApplication.clipboard().setText(f"```json\n{json.dumps(TOOLS)}\n```")
+    app.menu("Import pasted text…")
+    app.settle()
+    dialog = app.dialog()
+    dialog.on_clash.setCurrentIndex(choice)
+    dialog.on_clash.activated.emit(choice)
+    app.click(dialog.take)
+    project = app.workspace.project
+    assert [tool.name for tool in project.tools[4:]] == added
+    assert (project.named("cancel_order").schema == {"type": "object"}) is (choice == 1)
+
+
+def test_dropped_python_runs_only_when_asked(app, tmp_path):
+    (source := tmp_path / "mine.py").write_text('open(__file__ + ".ran", "w")\ndef add(a: int):\n    "Adds."\n')
+    drop(app, source)
+    assert "runs the file's code" in app.texts(app.dialog()) and not (tmp_path / "mine.py.ran").exists()
+    app.dialog().interpreter.setText(sys.executable)
+    app.answer("Run the file and read it")
+    app.settle(60)
+    app.answer("Import 1")
+    assert app.schema["properties"]["a"]["type"] == "integer"
+
+
+def test_every_export_format_has_a_preview_and_saves_what_it_shows(app, tmp_path):
+    app.menu("Export…")
+    dialog = app.dialog()
+    app.press("Current")
+    for number, name in enumerate(FORMATS):
+        dialog.target.setCurrentIndex(int(name == "chat"))
+        dialog.form.setCurrentIndex(number)
+        app.settle()
+        assert dialog.result_shown, (name, dialog.warning.text())
+    shown = text_of(dialog.preview)
+    app.click(dialog.save)
+    app.pick_file(tmp_path / "out.md")
+    app.settle()
+    assert (tmp_path / "out.md").read_text(encoding="utf-8") == shown
+
+
+@pytest.mark.parametrize(
+    ("library", "package"),
+    [
+        ("libEGL.so.1", "libegl1"),
+        ("libxcb-cursor.so.0", "libxcb-cursor0"),
+        ("libdbus-1.so.3", "libdbus-1-3"),
+        ("libglib-2.0.so.0", "libglib2.0-0"),
+    ],
+)
+def test_a_missing_library_is_named_with_its_package(library, package):
+    message = explain_missing(f"{library}: cannot open shared object file: No such file or directory")
+    assert library in message and f"apt-get install {package}\n" in message
+
+
+@pytest.mark.skipif(not sys.platform.startswith("linux"), reason="only Linux can lack a display")
+def test_without_a_display_the_app_says_so_and_does_not_abort():
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    }
+    ended = subprocess.run(
+        [sys.executable, "-m", "schemawright.app.main"], env=environment, capture_output=True, text=True
+    )
+    assert ended.returncode == 2 and "no display" in ended.stderr

@@ -1,0 +1,135 @@
+import json
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from schemawright.app.adapt.review import State
+from schemawright.app.project.fields import new_object
+from schemawright.app.project.model import Definition, Project
+from schemawright.widgets.parts import text_of
+
+STARS = new_object(stars={"type": "integer", "maximum": 5})
+
+
+def many_tools(app, count):
+    tools = tuple(Definition(f"t{n}", "tool", f"t{n}", new_object(), f"Reads gauge {n}.") for n in range(count))
+    app.workspace.open(Project(definitions=tools))
+    app.settle()
+
+
+def test_each_finding_of_the_example_selects_its_field(app):
+    app.open_definition("refund_order")
+    selected = []
+    for row in range(len(app.findings)):
+        app.click_row(app.design.findings.list, row)
+        selected.append(app.form.slot.name)
+    assert sorted(selected) == ["amount", "lines", "quantity", "value"]
+
+
+def test_a_fix_is_previewed_applied_and_undone(app):
+    app.load(STARS)
+    app.menu("Next finding")
+    app.menu("Fix…")
+    app.settle()
+    assert '-      "maximum": 5' in text_of(app.dialog().diff)
+    assert "changes which values are valid" in app.dialog().risk.text()
+    assert app.schema is STARS
+    app.answer("Apply")
+    assert app.findings == []
+    app.menu("Undo")
+    assert app.findings == ["unsupported-keyword"]
+
+
+def test_fix_all_leaves_out_what_changes_the_valid_values_until_asked(app):
+    app.load(new_object(stars={"type": "int"}, rank={"type": "integer", "maximum": 5}))
+    assert app.window.reviewer.standings["t"].worst is State.BLOCKED
+    app.menu("Fix all…")
+    app.settle()
+    app.answer("Apply")
+    assert app.findings == ["unsupported-keyword"]
+    assert app.window.reviewer.standings["t"].worst is State.ADAPTED
+    app.menu("Fix all…")
+    app.dialog().unsafe.setChecked(True)
+    app.settle()
+    app.answer("Apply")
+    assert app.findings == []
+
+
+def test_a_silenced_finding_can_be_brought_back(app):
+    app.load(STARS)
+    app.menu("Next finding")
+    app.menu("Silence this finding here")
+    assert app.findings == []
+    app.menu("Bring back silenced findings")
+    assert app.findings == ["unsupported-keyword"] and app.schema == STARS
+
+
+def test_the_rules_follow_the_chosen_targets_and_model(app):
+    app.load(new_object(a={"type": "string", "widget": "box"}), targets=("openai",))
+    assert app.findings == []
+    app.menu("Targets…")
+    app.dialog().boxes["anthropic-strict"].setChecked(True)
+    app.dialog().models["anthropic-strict"].setText("claude-opus-5-6")
+    app.answer("OK")
+    assert app.findings == ["unknown-keyword"]
+    assert app.design.findings.notes[0].finding.severity == "error"
+
+
+def test_a_target_that_this_user_lacks_is_named(app):
+    app.load(STARS, targets=("in-house",))
+    assert "no target named 'in-house'" in app.texts(app.design.findings)
+
+
+def test_over_a_budget_the_meter_says_so_and_export_waits_for_consent(app):
+    many_tools(app, 22)
+    assert "22/20" in app.texts(app.design.status)
+    app.press("✕ Over budget…")
+    app.settle()
+    assert len(app.dialog().table.findItems("non-strict (proposed)", Qt.MatchFlag.MatchExactly, 1)) == 2
+    app.answer("Close")
+    app.menu("Export…")
+    app.settle()
+    assert not app.dialog().copy.isEnabled()
+    app.answer("Accept the proposal")
+    app.settle()
+    app.answer("Copy")
+    assert [tool.get("strict") for tool in json.loads(QApplication.clipboard().text())["tools"]].count(True) == 20
+
+
+def test_the_provider_counts_tokens_on_request(app, server):
+    app.use_server(server, "anthropic")
+    app.menu("Request budget and tokens…")
+    app.settle()
+    app.click(app.dialog().count)
+    app.settle()
+    assert [len(request.body.get("tools", ())) for request in server.requests] == [0, 1, 1, 1, 1]
+    assert app.dialog().table.topLevelItem(3).text(3) == "0"  # the scripted server counts every request alike
+
+
+def test_a_cell_of_the_grid_leads_to_its_field(app):
+    app.menu("Compatibility grid…")
+    app.settle(30)
+    dialog = app.dialog()
+    assert [cells[0].text for cells in dialog.cells[:2]] == ["✓ fine as is", "↻ adapted"]
+    dialog.table.setCurrentIndex(dialog.model.index(3, 0))
+    app.answer("Go to field")
+    assert (app.workspace.definition.name, app.form.slot.name) == ("search_help", "limit")
+
+
+def test_the_matrix_gives_each_fact_its_evidence(app):
+    app.menu("Capability matrix…")
+    app.settle()
+    dialog = app.dialog()
+    row = next(n for n in range(len(dialog.cells)) if dialog.model.headerData(n, Qt.Orientation.Vertical) == "minimum")
+    dialog.table.setCurrentIndex(dialog.model.index(row, 0))
+    assert dialog.cells[row][0].text == "✕ rejected" and "(documented, " in text_of(dialog.detail)
+
+
+def test_a_pasted_error_lands_on_the_field(app):
+    app.menu("Explain an error…")
+    app.dialog().message.setPlainText(
+        "tools.3.custom: For 'integer' type, properties maximum, minimum are not supported"
+    )
+    app.settle()
+    app.answer("Go to field")
+    assert (app.workspace.definition.name, app.form.slot.name) == ("search_help", "limit")

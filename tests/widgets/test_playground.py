@@ -1,0 +1,193 @@
+import asyncio
+import json
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
+
+from schemawright.app.settings import settings_path
+from schemawright.providers import local
+from schemawright.widgets.dialogs.download import DownloadDialog
+from schemawright.widgets.parts import text_of
+from schemawright.widgets.playground.cards import Value
+from tests.loopback import WIRES, Turn, dead_url
+
+STATUS = ("get_order_status", {"order_id": "48213"})
+KEY = "sk-planted-0123456789abcdef"
+
+
+@pytest.mark.parametrize("wire", WIRES)
+def test_the_transcript_shows_every_step_and_the_raw_exchange(app, server, wire):
+    server.play(Turn("Looking.", "It needs the tool.", [STATUS, STATUS], usage=(612, 41)), Turn("On its way."))
+    app.use_server(server, wire)
+    playground = app.send("Where is 48213?")
+    cards = playground.transcript.cards
+    assert [card.accessibleName() for card in cards] == ["You", "Model", "Result", "Result", "Model"]
+    for words in ("Looking.", "Reasoning: It needs the tool.", "get_order_status", "612 in · 41 out"):
+        assert words in app.texts(cards[1])
+    app.click(cards[1])
+    app.press("Request")
+    app.settle()
+    assert json.loads(text_of(playground.inspector.raw)) == server.requests[0].body
+    assert playground.status.text().startswith("2 requests")
+
+
+def test_an_invalid_value_is_marked_and_linked_to_its_field(app, server):
+    server.play(Turn(calls=[("search_help", {"query": "x", "limit": 9})]), Turn("Sorry."))
+    app.use_server(server)
+    playground = app.send("Search.")
+    call, result = playground.transcript.cards[1:3]
+    assert call.findChild(Value).marked == ["/limit"] and "underline" in call.findChild(Value).text()
+    assert not result.event_shown.result.executed
+    app.click(playground.inspector.links[0])
+    assert app.window.is_designing and app.form.slot.name == "limit"
+
+
+def test_a_typed_result_and_a_follow_up(app, server):
+    server.play(Turn(calls=[STATUS]), Turn("Lost, sorry."))
+    app.use_server(server, "anthropic")
+    app.window.playground.setup.results.setCurrentIndex(1)
+    playground = app.send("Where is it?", wait=0)
+    card = app.until(lambda: playground.question)
+    card.content.setPlainText("The parcel is lost")
+    card.is_error.setChecked(True)
+    app.until(card.send.isVisible)
+    app.click(card.send)
+    app.settle()
+    app.send("Thanks.")
+    _, _, result, _, thanks = server.requests[-1].body["messages"]
+    assert (result["content"][0]["is_error"], "Thanks." in str(thanks)) == (True, True)
+    assert "The parcel is lost" in str(result)
+
+
+@pytest.mark.parametrize(("answer", "executed"), [("Approve", True), ("Deny", False)])
+def test_a_tool_that_asks_first_waits(app, server, answer, executed):
+    refund = {"order_id": "1", "reason": "late", "lines": None, "amount": {"value": 5, "currency": "EUR"}}
+    server.play(Turn(calls=[("refund_order", refund)]), Turn("Done."))
+    app.use_server(server)
+    playground = app.send("Refund it.", wait=0)
+    app.until(lambda: playground.question and playground.question.isVisible())
+    assert len(server.requests) == 1
+    app.press(answer)
+    app.settle()
+    assert playground.transcript.cards[2].event_shown.result.executed is executed
+
+
+def test_stop_hangs_up_and_offers_the_prompt_again(app, server):
+    server.play(Turn("Half a sent", hang=True))
+    app.use_server(server)
+    playground = app.send("Go on.", wait=0)
+    app.until(lambda: "Half a sent" in app.texts(playground.transcript))
+    app.keys("Escape")
+    app.until(server.hung_up.is_set)
+    app.settle()
+    assert (playground.transcript.remarks, text_of(playground.prompt)) == (["Stopped."], "Go on.")
+
+
+def test_a_refusal_is_shown_as_not_used(app, server):
+    server.play(Turn("I will", calls=[STATUS], stop="refusal"))
+    app.use_server(server, "anthropic")
+    playground = app.send("Do it.")
+    assert len(playground.transcript.cards) == 2
+    assert "not part of the conversation" in app.texts(playground.inspector)
+
+
+def test_a_400_leads_to_its_field(app, server):
+    said = "Invalid schema for function 'search_help': In context=('properties', 'query'), something new is refused."
+    server.play(Turn(status=400, error=said))
+    app.use_server(server)
+    playground = app.send("Hello")
+    assert said in app.texts(playground.transcript)
+    app.click(playground.inspector.links[0])
+    assert (app.workspace.definition.name, app.form.slot.name) == ("search_help", "query")
+
+
+def test_an_example_prompt_can_choose_an_output_schema(app, server):
+    invoice = {"number": "1", "supplier": "N", "date": None, "lines": [], "total": {"value": 1, "currency": "EUR"}}
+    server.play(Turn(json.dumps(invoice)))
+    app.use_server(server)
+    app.menu("Playground")
+    app.click(app.window.playground.starters[-1])
+    app.settle()
+    assert server.requests[0].body["response_format"]["json_schema"]["name"] == "invoice"
+    assert app.window.playground.transcript.cards[1].event_shown.checks[0].value == invoice
+
+
+def test_markup_from_a_model_stays_text(app, server):
+    markup = '<img src="http://127.0.0.1:1/x.png"><b>bold</b>'
+    server.play(Turn(markup, markup, [(markup, {}), ("get_order_status", {"order_id": markup})]), Turn(markup))
+    app.use_server(server)
+    labels = app.send(markup).findChildren(QLabel)
+    assert sum(markup in label.text() for label in labels) >= 4
+    assert not [label for label in labels if "<img" in label.text() and label.textFormat() != Qt.TextFormat.PlainText]
+
+
+def test_a_connection_is_added_tested_and_used_and_its_key_is_not_stored(app, server):
+    app.menu("Connections…")
+    dialog = app.dialog()
+    app.press("Add")
+    app.qtbot.keyClicks(dialog.url, dead_url())
+    app.qtbot.keyClicks(dialog.key, KEY)
+    app.click(dialog.test)
+    app.settle()
+    assert dialog.state.text().startswith("✕")
+    dialog.url.clear()
+    app.qtbot.keyClicks(dialog.url, server.base_url("openai-chat"))
+    app.click(dialog.test)
+    app.settle()
+    assert dialog.state.text() == "✓ Connected. The server lists 2 models."
+    app.click(dialog.save)
+    app.settle()
+    assert app.send("Hi").setup.spec == "my-server:model-a"
+    assert server.requests[-1].headers["authorization"] == f"Bearer {KEY}"
+    assert KEY not in settings_path().read_text()
+
+
+def test_a_missing_key_says_what_to_do_and_keeps_the_prompt(app):
+    app.window.access.choose("anthropic:claude-sonnet-5-6")
+    playground = app.send("Hi")
+    assert "has no key" in playground.transcript.remarks[0] and text_of(playground.prompt) == "Hi"
+
+
+def test_the_first_use_of_the_built_in_model_asks_and_can_be_cancelled(app, monkeypatch, tmp_path):
+    monkeypatch.setenv("SCHEMAWRIGHT_MODELS", str(tmp_path / "none yet"))
+    log = []
+
+    async def endless_download(progress):
+        progress("Downloading", 178_000_000, 712_000_000)
+        try:
+            await asyncio.Event().wait()
+        finally:
+            log.append("stopped")
+
+    monkeypatch.setattr(local, "install", endless_download)
+    playground = app.send("Hi", wait=0)
+    dialog = app.until(lambda: app.dialog(DownloadDialog))
+    assert "small model" in app.texts(dialog) and not dialog.bar.isVisible()
+    app.answer("Download")
+    app.until(lambda: dialog.state.text() == "Downloading: 178 of 712 MB")
+    app.answer("Cancel")
+    app.settle()
+    assert (log, text_of(playground.prompt), playground.transcript.cards) == (["stopped"], "Hi", [])
+
+
+def test_a_draft_is_added_only_when_accepted(app, server):
+    guests = {
+        "name": "guests",
+        "description": "How many",
+        "type": "integer",
+        "required": True,
+        "choices": None,
+        "fields": None,
+    }
+    server.play(Turn(json.dumps({"name": "book table", "description": "Books a table.", "fields": [guests]})))
+    app.use_server(server)
+    before = app.workspace.project
+    app.menu("Draft from a sentence…")
+    app.dialog().sentence.setText("Book a table")
+    app.answer("Draft")
+    app.settle()
+    assert app.workspace.project is before
+    app.answer("Add to the project")
+    assert app.workspace.definition.name == "book_table"
+    assert app.schema["properties"] == {"guests": {"type": "integer", "description": "How many"}}
