@@ -107,7 +107,7 @@ def _rule(rule: Rule, targets: list[Target]) -> Iterator[str]:
     users = [t.id for t in targets if any(fact.rule == rule.name and fact.effect != "accepted" for fact in t.facts)]
     yield f"## {rule.name}"
     yield " ".join(rule.explanation.split())
-    words = {"pattern": "the target's pattern", "limit": "the limit", "detail": "…"}
+    words = {"pattern": "the target's pattern", "limit": "the allowed number of", "detail": "…"}
     rows = {
         "Example": f"`{shorten(compact(rule.example), 300)}`",
         "What to do": rule.advice.format_map(words),

@@ -45,7 +45,7 @@ def enum_value(contract: Contract) -> Iterator[Sighting]:
 @rule(
     "an enum with no choices",
     advice="Add the choices.",
-    adapted="No value can match it, so the field is left out if it is optional.",
+    adapted="The field is left out, if it is optional.",
     example=holding(shelf={"type": "string", "enum": []}),
 )
 def empty_enum(contract: Contract) -> Iterator[Sighting]:
@@ -94,7 +94,7 @@ def enum_conflict(contract: Contract) -> Iterator[Sighting]:
 
 
 @rule(
-    "The choices {detail} differ only in case, which the model is not held to.",
+    "The choices {detail} differ only in case, and the model may mix them up.",
     advice="Give them different spellings.",
     example=holding(unit={"type": "string", "enum": ["mb", "Mb"]}),
 )

@@ -71,7 +71,7 @@ def _reads_the_same(node: Node) -> bool:
 
 @rule(
     "{feature}",
-    advice="Say it in the description and check it in your code, or export the adapted schema.",
+    advice="Use the description and a check in your code instead, or export the adapted schema.",
     adapted="It is rewritten where that is possible, and otherwise described to the model and checked here.",
     example=holding(stars={"type": "integer", "minimum": 1, "maximum": 5}),
     fix=_fix_unsupported,
@@ -158,7 +158,7 @@ def unsupported_format(contract: Contract) -> Iterator[Sighting]:
 
 
 @rule(
-    "a pattern with {feature}: {detail}",
+    "the pattern {detail} ({feature})",
     advice="Rewrite the pattern, or check it in your code.",
     adapted="The pattern moves to the description, and is checked here.",
     example=holding(handle={"type": "string", "pattern": "^(?!admin)[a-z]+$"}),

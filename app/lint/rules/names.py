@@ -24,7 +24,7 @@ def name_characters(contract: Contract) -> Iterator[Sighting]:
 
 @rule(
     "a name of {amount} characters",
-    advice="Shorten it to {limit}.",
+    advice="Shorten it to {limit} characters.",
     adapted=_RENAMED,
     example=[{"name": "look_up_" * 17}],
 )
@@ -73,7 +73,7 @@ def empty_description(contract: Contract) -> Iterator[Sighting]:
 
 @rule(
     "a description of {amount} characters",
-    advice="Shorten it to {limit}, or move details to the fields.",
+    advice="Shorten it to {limit} characters, or move details to the fields.",
     example=[{"name": "search", "description": "Searches. " * 103}],
 )
 def description_length(contract: Contract) -> Iterator[Sighting]:

@@ -9,6 +9,8 @@ from schemawright.app.schema.keywords import required_of, types_of
 from schemawright.app.schema.nullable import is_nullable, with_null
 from schemawright.app.schema.values import brief, listing
 
+_DECLARE = "Declare its fields, or use a list of key/value pairs."
+
 
 def _close(node: Node, finding: Finding) -> Repair | None:
     if node.parent and not node.named("properties"):
@@ -19,7 +21,7 @@ def _close(node: Node, finding: Finding) -> Repair | None:
 @rule(
     "an object without additionalProperties: false",
     advice="Add it.",
-    adapted="It is sent closed, or as key/value pairs if it declares no fields.",
+    adapted="It is sent closed to undeclared keys.",
     example={"type": "object", "properties": {"boat": {"type": "string"}}, "required": ["boat"]},
     fix=_close,
 )
@@ -27,13 +29,17 @@ def open_object(contract: Contract) -> Iterator[Sighting]:
     """In JSON Schema an object takes undeclared keys unless told otherwise. Strict modes need every object closed."""
     for node in contract.document.objects:
         if "additionalProperties" not in node.schema:
-            free = node.parent and not node.named("properties")
-            yield Sighting(node.pointer, advice="Declare its fields, or use a list of key/value pairs." if free else "")
+            if node.parent and not node.children.get("properties"):
+                yield Sighting(
+                    node.pointer, advice=_DECLARE, outcome="Its keys stay free, as key/value pairs if need be."
+                )
+            else:
+                yield Sighting(node.pointer)
 
 
 @rule(
     "an object with free keys",
-    advice="Declare its fields, or use a list of key/value pairs.",
+    advice=_DECLARE,
     adapted="Its free keys are sent as key/value pairs and decoded back.",
     example=holding(stock={"type": "object", "additionalProperties": {"type": "integer"}}),
     fix=lambda node, finding: _close(node, finding) if node.named("properties") else None,
@@ -56,7 +62,7 @@ def _require(node: Node, finding: Finding) -> Repair:
 @rule(
     "optional fields ({detail})",
     advice="Require every field, and let it be null instead.",
-    adapted='They are sent as required, and null stands for "left out".',
+    adapted='They are sent as required, and null stands for "left out". One that can be null gets a wrapper.',
     example=holding(seats={"type": "integer"}, note={"type": "string"}) | {"required": ["seats"]},
     fix=_require,
 )
@@ -94,7 +100,7 @@ def undeclared_required(contract: Contract) -> Iterator[Sighting]:
 
 @rule(
     "a nested object with no fields",
-    advice="Declare its fields, or use a list of key/value pairs.",
+    advice=_DECLARE,
     adapted="It is sent in another shape and decoded back.",
     example=holding(extras={"type": "object"}),
 )
