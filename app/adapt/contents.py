@@ -74,6 +74,7 @@ def members_of(option: Option, shapes: Shapes) -> Members:
     owners = ruling + [node for node in conditional if not node.children.keys().isdisjoint(_FREE_KEYWORDS)]
     owner = owners[0] if len(owners) == 1 and owners[0] in parts else None
     merged = bool(maybes) or any(node in owners for node in conditional)
+    always = bool(others)
     if not others:  # a branch that has free keys keeps them
         others = [n for node in conditional if (n := node.one("additionalProperties")) and n.raw is not False][:1]
     forbidden = any(node.raw is False for node in others)
@@ -83,7 +84,7 @@ def members_of(option: Option, shapes: Shapes) -> Members:
     free = shapes.of((shapes.join("anyOf", values),)) if values else None
     members = Members(fields, None, None, False, False, stated, forbidden or not others, owner, tuple(barred), merged)
     if free is None or not free.options:
-        return replace(members, closed=forbidden or (free is not None and bool(others)))
+        return replace(members, closed=forbidden or (free is not None and always))
     naming = [rule for part in parts if "propertyNames" in shapes.view(part) and (rule := part.one("propertyNames"))]
     if forbidden:
         naming.append(shapes.join("anyOf", (made_up({"pattern": node.key}, node.pointer) for node in patterns)))

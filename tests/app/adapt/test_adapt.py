@@ -142,3 +142,9 @@ def test_two_tools_of_one_name_are_never_sent(target):
 )
 def test_awkward_fields(target, field, values):
     assert check_promises(holding(a=field), [{"a": value} for value in values], target) == 1
+
+
+def test_a_condition_that_allows_no_keys_does_not_close_the_object():
+    impossible = {"allOf": [TEXT, WHOLE]}
+    schema = holding(a={"type": "object", "dependentSchemas": {"x": {"additionalProperties": impossible}}})
+    assert check_promises(schema, [{"a": {"y": 1}}], "moonshot") == 1
