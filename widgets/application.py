@@ -6,11 +6,12 @@ import os
 import signal
 import sys
 import traceback
+from importlib import import_module
 from pathlib import Path
 from types import TracebackType
 
 import qasync
-from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
+from PySide6.QtCore import QMessageLogContext, Qt, QtMsgType, qInstallMessageHandler
 from PySide6.QtGui import QGuiApplication, QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -39,9 +40,12 @@ def prepare(application: QApplication) -> None:
     set_up_style(application)
     # Painting calls into Python many times, and each call may have to wait this long for a worker thread.
     sys.setswitchinterval(0.0002)
-    # Looking for cycles stops every thread, for longer the more there is. Schemas hold many objects and no cycles.
+    # Looking through all objects for cycles stops every thread. It waits until nobody is using the window.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 1000)
+    gc.set_threshold(2000, 5, 2**30)
+    application.applicationStateChanged.connect(
+        lambda state: state == Qt.ApplicationState.ApplicationActive or gc.collect()
+    )
 
 
 async def _until_closed(path: Path | None) -> None:
@@ -49,7 +53,15 @@ async def _until_closed(path: Path | None) -> None:
     window.closed.connect(closed.set)
     sys.excepthook = lambda kind, error, trace: report_fault(window, error, trace)
     window.show()
+    await asyncio.sleep(0.5)
+    await asyncio.to_thread(_preload)
     await closed.wait()
+
+
+def _preload() -> None:
+    """What the first click on a page or dialog would otherwise have to wait for."""
+    for name in ("playground.page", "dialogs.exporting", "dialogs.importing", "dialogs.connections"):
+        import_module(f"schemawright.widgets.{name}")
 
 
 def report_fault(window: Window, error: BaseException, trace: TracebackType | None) -> None:

@@ -1,5 +1,6 @@
 """A text view for JSON and code. Only the lines in sight are coloured, so its size does not matter."""
 
+import asyncio
 import html
 import re
 
@@ -17,6 +18,7 @@ from schemawright.widgets.theme import colour, colours, font
 _STRING = r'("(?:[^"\\]|\\.)*+")(\s*:)?'
 _SHORT_LIST = re.compile(r'\[\n((?: +(?:"[^"\n]{0,40}"|[\w.+-]+),?\n){1,8}) *\]')
 _LONGEST_COLOURED = 3000
+_PIECE = 60_000  # characters
 
 
 def for_reading(value: Json) -> str:
@@ -81,22 +83,32 @@ class CodeView(QPlainTextEdit):
             self._band = None
             self.setPlainText(text)
         elif (old := text_of(self)) != text:
-            start = _shared_length(old, text)
-            end = _shared_length(old[start:][::-1], text[start:][::-1])
             cursor = QTextCursor(self.document())
-            cursor.setPosition(_units(old[:start]))
-            cursor.setPosition(_units(old[: len(old) - end]), QTextCursor.MoveMode.KeepAnchor)
-            cursor.insertText(text[start : len(text) - end])
+            for start, end, piece in reversed(_differences(old, text, 0)):
+                cursor.setPosition(_units(old[:start]))
+                cursor.setPosition(_units(old[:end]), QTextCursor.MoveMode.KeepAnchor)
+                cursor.insertText(piece)
             self.document().clearUndoRedoStacks()
         self.is_showing = False
+
+    async def show_gradually(self, text: str) -> None:
+        """For text of any length: the window goes on between its pieces."""
+        self.show_text(text[:_PIECE])
+        for start in range(_PIECE, len(text), _PIECE):
+            await asyncio.sleep(0.001)
+            self.show_text(text[: start + _PIECE], keep_place=True)
 
     def mark(self, first: int | None, last: int = 0, tone: str = "accent", *, scroll: bool = True) -> None:
         """Tints a range of lines, counted from 1."""
         self._band = (first - 1, max(last, first) - 1, tone) if first else None
         top = self.firstVisibleBlock().blockNumber()
         height = self.viewport().height() // self.fontMetrics().lineSpacing()
+        wraps = self.lineWrapMode() != self.LineWrapMode.NoWrap
+        height = height * 2 // 3 if wraps else height
         if first and scroll and not top < first <= top + height - min(last - first, height // 2):
-            self.verticalScrollBar().setValue(first - 1 - height // 4)
+            self.verticalScrollBar().setValue(
+                self.document().findBlockByNumber(first - 1).firstLineNumber() - height // 4
+            )
         self._recolour.start()
 
     def _colour_visible(self) -> None:
@@ -108,7 +120,9 @@ class CodeView(QPlainTextEdit):
                 look = QTextCharFormat()
                 look.setBackground(colour(f"{self._band[2]}_tint"))
                 look.setProperty(QTextFormat.Property.FullWidthSelection, True)
-                marks.append(self._selection(block.position(), 0, look))
+                marks.append(
+                    self._selection(block.position(), block.length() - 1 if block.lineCount() > 1 else 0, look)
+                )
             found = self._strings.globalMatch(block.text()[:_LONGEST_COLOURED])
             while found.hasNext():
                 match, look = found.next(), QTextCharFormat()
@@ -146,6 +160,19 @@ class CodeView(QPlainTextEdit):
         super().keyPressEvent(event)
         if event.text() == "\r" and not self.isReadOnly():
             self.insertPlainText(" " * (len(line) - len(line.lstrip(" ")) + 2 * line.rstrip().endswith(("{", "["))))
+
+
+def _differences(old: str, new: str, offset: int) -> list[tuple[int, int, str]]:
+    """Stretches of `old` and what replaces them. A rename changes two places that are far apart."""
+    start = _shared_length(old, new)
+    end = _shared_length(old[start:][::-1], new[start:][::-1])
+    old, new, offset = old[start : len(old) - end], new[start : len(new) - end], offset + start
+    middle = len(old) // 2
+    if middle > 2000 and (found := new.find(old[middle : middle + 1000], max(middle - 5000, 0), middle + 6000)) >= 0:
+        return _differences(old[:middle], new[:found], offset) + _differences(
+            old[middle:], new[found:], offset + middle
+        )
+    return [(offset, offset + len(old), new)] if old or new else []
 
 
 def _shared_length(first: str, second: str) -> int:

@@ -23,6 +23,7 @@ def list_box(
     made = QListWidget()
     made.setAccessibleName(name)
     made.setProperty("look", look)
+    made.ensurePolished()  # or the rows keep the height that they had without their padding
     made.setWordWrap(wrap)
     made.setUniformItemSizes(not wrap)
     made.setMaximumSize(width, height)

@@ -100,12 +100,12 @@ class Reviewer(QObject):
 
     async def _review(self) -> None:
         workspace = self._workspace
-        project, place = workspace.project, workspace.place
+        project, place, contract = workspace.project, workspace.place, workspace.contract
         await asyncio.sleep(_AFTER_PAINT)
         targets, _ = await in_worker(workspace.targets)
-        if place:
+        if place and contract:
             shown = subject(project, place)
-            self.sheet = await in_worker(_sheet, project, shown, _judges(shown, targets))
+            self.sheet = await in_worker(_sheet, contract, shown, _judges(shown, targets))
         else:
             self.sheet = Sheet()
         self.sheet_ready.emit()
@@ -141,8 +141,7 @@ def _judges(definition: Definition, targets: list[Target]) -> list[Target]:
     return targets if targets and definition.kind != "type" else [get_target(BASE)]
 
 
-def _sheet(project: Project, definition: Definition, targets: list[Target]) -> Sheet:
-    contract = contract_of(project, definition)
+def _sheet(contract: Contract, definition: Definition, targets: list[Target]) -> Sheet:
     try:
         findings = {f.message + str(f.pointer): f for target in targets for f in lint_contract(contract, target)}
     except SchemawrightError as error:

@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from schemawright.app.project.bundle import forget
 from schemawright.app.project.edits import Edit, Place, contract_at, with_edited
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema.contract import Contract
@@ -27,15 +28,12 @@ class Workspace(QObject):
         super().__init__(parent)
         self.project = Project()
         self.place: Place | None = None
+        self.contract: Contract | None = None  # of the place
         self.undo = QUndoStack(self)
 
     @property
     def definition(self) -> Definition | None:
         return self.project.by_id[self.place.id] if self.place else None
-
-    @property
-    def contract(self) -> Contract | None:
-        return contract_at(self.project, self.place) if self.place else None
 
     @property
     def schema(self) -> Json:
@@ -52,7 +50,7 @@ class Workspace(QObject):
         return found, faults
 
     def open(self, project: Project) -> None:
-        self.project, self.place = project, None
+        self.project, self.place, self.contract = project, None, None
         self.undo.clear()
         self.replaced.emit()
         self._show(project, None)
@@ -102,7 +100,10 @@ class Workspace(QObject):
             start = ids.index(place.id) if place and place.id in ids else 0
             near = (key for key in (*ids[start:], *reversed(ids[:start]), *project.by_id) if key in project.by_id)
             place = next(map(Place, near), None)
+        for old in set(self.project.definitions).difference(project.definitions):
+            forget(old)
         self.project, self.place = project, place
+        self.contract = contract_at(project, place) if place else None
         self.changed.emit()
 
 

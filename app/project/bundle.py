@@ -15,7 +15,7 @@ from schemawright.providers.targets import Usage
 
 _PREFIX = "#/$defs/"
 _known_references: WeakKeyDictionary[Definition, list[str]] = WeakKeyDictionary()
-_contracts: WeakKeyDictionary[Definition, dict[Usage, tuple[list[int], Contract]]] = WeakKeyDictionary()
+_contracts: WeakKeyDictionary[Definition, dict[object, Contract]] = WeakKeyDictionary()
 
 
 def reference_to(pointer: str) -> str:
@@ -109,19 +109,21 @@ def contract_of(project: Project, definition: Definition, usage: Usage | None = 
     """The same object for as long as the definition and its types stay the same, with all that is known of it."""
     usage = usage or ("tool" if definition.kind == "tool" else "output")
     # The contract holds these schemas, so their ids cannot be reused while it is cached.
-    version = [hash((shared.name, id(shared.schema))) for shared in types_used(project, definition)]
-    known = _contracts.setdefault(definition, {})
-    if usage not in known or known[usage][0] != version:
+    version = (usage, *((shared.name, id(shared.schema)) for shared in types_used(project, definition)))
+    known = _contracts.get(definition, {})
+    if version not in known:
         annotations = definition.extra.get("mcp", {}).get("annotations")
-        guarded = definition.side_effects or (
-            isinstance(annotations, dict) and annotations.get("destructiveHint") is True
-        )
-        schema = bundled(project, definition)
-        known[usage] = (
-            version,
-            Contract(definition.name, schema, definition.description, usage, definition.examples, guarded),
-        )
-    return known[usage][1]
+        destroys = isinstance(annotations, dict) and annotations.get("destructiveHint") is True
+        schema, guarded = bundled(project, definition), definition.side_effects or destroys
+        made = Contract(definition.name, schema, definition.description, usage, definition.examples, guarded)
+        # A few are kept, since a worker may still be asking about the project as it was.
+        _contracts[definition] = known = dict([*known.items()][-2:]) | {version: made}
+    return known[version]
+
+
+def forget(definition: Definition) -> None:
+    """Undo keeps old definitions alive. What was worked out from them is far larger, and need not stay."""
+    _contracts.pop(definition, None)
 
 
 def with_schema(project: Project, definition: Definition, schema: Json) -> Project:

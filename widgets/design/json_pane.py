@@ -1,6 +1,5 @@
 """The JSON beside the form: the source, which can be edited, or the definition as a target gets it."""
 
-import asyncio
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
@@ -142,9 +141,15 @@ class JsonPane(QFrame):
             return
         else:
             rendering = await in_worker(_source, schema)
-        await asyncio.sleep(0)
+        if same:
+            self.code.show_text(rendering.text, keep_place=True)
+        else:
+            self._shown = (None, None)
+            self.code.setReadOnly(True)
+            # What adapting adds stands at the end of descriptions, so those must be seen whole.
+            self.code.setLineWrapMode(self.code.LineWrapMode.WidgetWidth if target else self.code.LineWrapMode.NoWrap)
+            await self.code.show_gradually(rendering.text)
         self._shown, self._schema, self._places = (place, target), schema, rendering.places
-        self.code.show_text(rendering.text, keep_place=same)
         self.code.setReadOnly(target is not None or place is None)
         self._remark.setText(rendering.remark)
         self._remark.setVisible(bool(rendering.remark))

@@ -50,7 +50,7 @@ class DesignPage(QWidget):
         self._middle = QStackedWidget()
         self._middle.addWidget(splitter([editor, self.findings], [530, 170], 0, vertical=True))
         self._middle.addWidget(self._empty_state())
-        self.setLayout(row(splitter([self.sidebar, self._middle, self.json], [236, 700, 350], 1)))
+        self.setLayout(row(splitter([self.sidebar, self._middle, self.json], [226, 680, 374], 1)))
 
         self.tabs.chosen.connect(self._tab_chosen)
         self.sidebar.new_wanted.connect(self.new)

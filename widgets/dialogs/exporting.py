@@ -116,7 +116,7 @@ class ExportDialog(Dialog):
             self._warn(str(error))
             return
         long = len(result.text) > _LONGEST_PREVIEW
-        self.preview.show_text(
+        await self.preview.show_gradually(
             result.text[:_LONGEST_PREVIEW] + "\n… The preview ends here. Copy and Save give the whole." * long
         )
         self.notes.setPlainText("\n".join(result.notes[:2000]))

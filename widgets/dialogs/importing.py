@@ -147,7 +147,7 @@ class ImportDialog(Dialog):
             await asyncio.sleep(pause)
             found = await reading()
             notices = found.notices[:4] + [f"… and {len(found.notices) - 4} more notices."] * (len(found.notices) > 4)
-            self._show(found, "\n".join([f"Found {found.what}: {count(len(found.entries), 'definition')}.", *notices]))
+            self._show(found, "\n".join([f"Read {found.what}, and found {len(found.entries):,}.", *notices]))
             self.state.setToolTip(parts.tip("\n".join(found.notices)))
 
         self._show(Found("", []), "Reading…")

@@ -134,7 +134,9 @@ class Inspector(QFrame):
         self._address.setText(
             exchange.url if exchange else "This step's whole text" if value else "Select one of the model's steps."
         )
-        self.raw.show_text(text if len(text) <= _LONGEST_RAW else text[:_LONGEST_RAW] + "\n… Copy gives the whole.")
+        await self.raw.show_gradually(
+            text if len(text) <= _LONGEST_RAW else text[:_LONGEST_RAW] + "\n… Copy gives the whole."
+        )
 
 
 def _written(value: Json, request: bool) -> str:

@@ -1,0 +1,59 @@
+"""Makes the pictures in docs/images: python -m tests.screenshots. The playground's is a real run of the built-in model."""
+
+import asyncio
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+os.environ["SCHEMAWRIGHT_HOME"] = tempfile.mkdtemp()
+
+import qasync
+from PySide6.QtWidgets import QApplication
+
+from schemawright.app.project.edits import Place
+from schemawright.providers import local
+from schemawright.widgets import tasks
+from schemawright.widgets.application import prepare
+from schemawright.widgets.window import Window
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+
+
+async def settled():
+    await asyncio.sleep(0.3)
+    while tasks.pending():
+        await asyncio.sleep(0.3)
+
+
+async def main():
+    IMAGES.mkdir(exist_ok=True)
+    await local.install(lambda *_: None)
+    window = Window()
+    window.choose_theme("light")
+    window.resize(1400, 820)
+    window.show()
+    await settled()
+    window.workspace.reveal(Place("refund_order"))
+    window.design.json.tabs.choose(1)
+    await settled()
+    window.design.findings.next()
+    await settled()
+    window.grab().save(str(IMAGES / "design.png"))
+
+    window.choose_theme("dark")
+    window.access.choose("local")
+    window.top.pages.choose(1)
+    window.resize(1400, 620)
+    window.playground.starters[0].click()
+    await settled()
+    window.grab().save(str(IMAGES / "playground.png"))
+    await window.shut_down()
+
+
+if __name__ == "__main__":
+    application = QApplication(sys.argv[:1])
+    application.setQuitOnLastWindowClosed(False)
+    prepare(application)
+    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+        runner.run(main())
