@@ -1,4 +1,4 @@
-"""Makes the pictures in docs/images: python -m tests.screenshots. The playground's is a real run of the built-in model."""
+"""Makes docs/images: python -m tests.screenshots. The playground picture is a real run of the built-in model."""
 
 import asyncio
 import os

@@ -13,7 +13,8 @@ from schemawright.providers.targets import Target, get_target
 # tools.37.custom…, tools[37].function…, toolConfig.tools.37.member…, function_declarations[37]…
 _POSITION = re.compile(r"\b(?:tools|functions)[.\[](\d+)(\.member)?")
 _GEMINI_PATH = re.compile(r"(?:function_?[dD]eclarations\[(\d+)\]|response_?[sS]chema)((?:\.\w+|\[[^\]]*\])*)")
-_NAMED = re.compile(r"""(?:function|response_format|tool|declaration found:?|schema for)\s+\\?['"`]?([\w.:-]+)""", re.I)
+# The name is only looked ahead at, since in "schema for function 'x'" it is itself such a word.
+_NAMED = re.compile(r"""(?:function|response_format|tool|found:?|schema for) (?=\\?['"`]?([\w.:-]+))""", re.I)
 _OPENAI_CONTEXT = re.compile(r"[Ii]n context=\((.*?)\),")
 _GEMINI_STEP = re.compile(r"\.(properties|any_of|anyOf)\[([^\]]*)\]|\.(items)\b")
 _DOTTED_PATH = re.compile(r"(?:input_schema|inputSchema\.json|parameters|schema)((?:\.[^\s.:'\"]+)+)")
