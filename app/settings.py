@@ -59,7 +59,9 @@ def update_settings(**changes: Any) -> Settings:
     before = load_settings()
     settings = replace(before, **changes)
     known = before.all_connections
-    settings = replace(settings, connections=tuple(_moved(new, known.get(new.name)) for new in settings.connections))
+    settings = replace(
+        settings, connections=tuple(after_edit(new, known.get(new.name)) for new in settings.connections)
+    )
     try:
         settings_path().parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -68,6 +70,7 @@ def update_settings(**changes: Any) -> Settings:
     return settings
 
 
-def _moved(new: Connection, old: Connection | None) -> Connection:
+def after_edit(new: Connection, old: Connection | None) -> Connection:
+    """A key in the environment was meant for the old server."""
     follows = old and old.key_env == new.key_env and origin(old.base_url) != origin(new.base_url)
     return replace(new, key_env="") if follows else new

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from schemawright.providers.connections import Connection, built_in_connections
@@ -62,3 +63,13 @@ def forget_key(connection: Connection) -> None:
     _typed.pop(_account(connection), None)
     with suppress(Exception):
         keyring.delete_password(_SERVICE, _account(connection))
+
+
+def follow_connection(old: Connection, new: Connection | None) -> None:
+    """A stored key follows a rename. It is forgotten when its connection is removed or goes to another server."""
+    if new and _account(new) == _account(old):
+        return
+    key, _ = find_key(replace(old, key_env=""))
+    forget_key(old)
+    if key and new and origin(new.base_url) == origin(old.base_url):
+        store_key(new, key)

@@ -18,6 +18,7 @@ Usage = Literal["tool", "output"]
 Effect = Literal["rejected", "disputed", "ignored", "changed", "advice", "accepted"]
 Grade = Literal["documented", "sdk", "reported", "unverified"]
 BASE = "json-schema"
+_FIRST = ("anthropic", "openai", "gemini", "bedrock", "mcp")
 _BUILT_IN = RESOURCES / "targets"
 
 
@@ -97,6 +98,15 @@ class Target:
         return (entry for facts in self._in_force.values() for entry in facts.items())
 
     @property
+    def knows_model(self) -> bool:
+        """False if a model was chosen that no fact singles out, as when its name is misspelt."""
+        return not self.model or any(fnmatchcase(self.model, name) for fact in self.facts for name in fact.models)
+
+    @property
+    def full_title(self) -> str:
+        return " · ".join([self.title, *self.spec.split("@")[1:]])
+
+    @property
     def spec(self) -> str:
         """The name that `get_target` turns back into this target."""
         api = self.api if self.api != next(iter(self.apis), None) else None
@@ -117,7 +127,7 @@ class Target:
 
 def target_ids() -> list[str]:
     found = {path.stem for folder in (_BUILT_IN, user_targets_folder()) for path in folder.glob("*.toml")}
-    return sorted(found - {BASE})
+    return sorted(found - {BASE}, key=lambda name: ([not name.startswith(first) for first in _FIRST], name))
 
 
 def user_targets_folder() -> Path:

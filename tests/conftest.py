@@ -10,6 +10,8 @@ os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "typescript: needs TypeScript's compiler, tsc, on PATH")
+
+
 CORPUS = Path(os.environ.get("SCHEMAWRIGHT_CORPUS", "")).resolve()
 
 

@@ -24,13 +24,10 @@ Entry = Action | QMenu | None  # None is a separator
 
 
 class Actions(QObject):
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, parent: QWidget, before_each: Callable[[], None]) -> None:
         super().__init__(parent)
+        self._before_each = before_each
         self.made: dict[Action, QAction] = {}
-
-    def __getitem__(self, title: str) -> QAction:
-        self.refresh()
-        return next(made for action, made in self.made.items() if action.title.replace("&", "") == title)
 
     def fill(self, menu: QMenu, entries: Sequence[Entry]) -> QMenu:
         for entry in entries:
@@ -48,11 +45,16 @@ class Actions(QObject):
         keys = action.keys if isinstance(action.keys, tuple) else (action.keys,)
         bound = [[QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key) for key in keys]
         made.setShortcuts(list({key.toString(): key for group in bound for key in group}.values()))
-        made.triggered.connect(lambda: action.when() and action.run())
+        made.triggered.connect(lambda: self._run(action))
         if action.within:
             made.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
             action.within.addAction(made)
         return made
+
+    def _run(self, action: Action) -> None:
+        self._before_each()
+        if action.when():
+            action.run()
 
     def refresh(self) -> None:
         for action, made in self.made.items():

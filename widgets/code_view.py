@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 from schemawright.app.project.spans import spans
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import compact, pretty
-from schemawright.widgets.parts import text_of
+from schemawright.app.schema.values import compact, inert, pretty
+from schemawright.widgets.parts import text_of, use_window_keys
 from schemawright.widgets.theme import colour, colours, font
 
 _STRING = r'("(?:[^"\\]|\\.)*+")(\s*:)?'
@@ -32,6 +32,11 @@ def for_reading(value: Json) -> str:
     return _SHORT_LIST.sub(joined, pretty(value)).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
+def readable(text: str) -> str:
+    """For a label: control characters are spelt out, and a very long word may break."""
+    return re.sub(r"(\S{48})(?=\S)", "\\1\u200b", inert(text.replace("\r\n", "\n")))
+
+
 def as_markup(value: Json, marked: list[str], most: int = 4000) -> str:
     """Coloured JSON for a label, with the values at the `marked` pointers in red."""
     text = compact(value)
@@ -47,9 +52,8 @@ def as_markup(value: Json, marked: list[str], most: int = 4000) -> str:
     for end in range(1, len(tones) + 1):
         if end == len(tones) or tones[end] != tones[start]:
             tint = f"background:{colours().bad_tint};text-decoration:underline;" * (tones[start] == "bad")
-            pieces.append(
-                f'<span style="{tint}color:{getattr(colours(), tones[start])}">{html.escape(text[start:end])}</span>'
-            )
+            piece = html.escape(readable(text[start:end]))
+            pieces.append(f'<span style="{tint}color:{getattr(colours(), tones[start])}">{piece}</span>')
             start = end
     return f'<span style="white-space:pre-wrap">{"".join(pieces)}{"…" * (len(text) > most)}</span>'
 
@@ -67,6 +71,7 @@ class CodeView(QPlainTextEdit):
         self.setFont(font(mono=True))
         self.setReadOnly(not editable)
         self.setTabChangesFocus(True)
+        use_window_keys(self)
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.is_showing = False  # true while the text or cursor is changed by the program
         self._band: tuple[int, int, str] | None = None

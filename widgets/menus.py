@@ -1,12 +1,11 @@
 """Everything that the window can do, and where it stands in the menus."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QPushButton
 
 from schemawright.app.project import outline
 from schemawright.widgets.actions import Action, Entry
@@ -16,7 +15,7 @@ from schemawright.widgets.project_file import EXAMPLE
 if TYPE_CHECKING:
     from schemawright.widgets.window import Window
 
-_KEY = QKeySequence.StandardKey
+_KEY = QKeySequence.StandardKey  # not for Delete, which on X11 takes Ctrl+D as well
 
 
 def build_menus(window: "Window") -> None:
@@ -24,7 +23,7 @@ def build_menus(window: "Window") -> None:
     imports, definitions, fields = _imports(window), _definitions(window), _fields(window)
     for title, entries in {
         "&File": _file(window, imports),
-        "&Edit": _edit(window) + definitions,
+        "&Edit": _edit(window) + definitions + _values(window),
         "F&ield": fields,
         "&Lint": _lint(window),
         "&Run": _run(window),
@@ -76,15 +75,9 @@ def _file(window: "Window", imports: list[Entry]) -> list[Entry]:
 def _edit(window: "Window") -> list[Entry]:
     workspace = window.workspace
 
-    def step(move: Callable[[], None]) -> None:
-        workspace.committing.emit()
-        move()
-
     return [
-        Action("&Undo", lambda: step(workspace.undo.undo), _KEY.Undo, workspace.undo.canUndo),
-        Action(
-            "&Redo", lambda: step(workspace.undo.redo), (_KEY.Redo, "Ctrl+Y", "Ctrl+Shift+Z"), workspace.undo.canRedo
-        ),
+        Action("&Undo", workspace.undo.undo, _KEY.Undo, workspace.undo.canUndo),
+        Action("&Redo", workspace.undo.redo, (_KEY.Redo, "Ctrl+Y", "Ctrl+Shift+Z"), workspace.undo.canRedo),
         None,
         Action("&Find", window.find_definition, _KEY.Find),
         Action("Command palette…", window.open_palette, ("Ctrl+K", "Ctrl+Shift+P")),
@@ -109,9 +102,27 @@ def _definitions(window: "Window") -> list[Entry]:
         Action("Rename definition", design.rename, "F2", chosen, listed),
         Action("Duplicate definition", design.duplicate, "Ctrl+D", chosen, listed),
         Action("Switch between tool and output schema", design.convert, (), lambda: chosen() and sendable()),
-        Action("Delete definition", design.delete, _KEY.Delete, chosen, listed),
+        Action("Delete definition", design.delete, "Del", chosen, listed),
+        Action("Where is this type used?", design.header.list_uses, (), design.header.used_in.isVisible),
         Action("Try in playground", window.try_in_playground, "Ctrl+R", sendable),
     ]
+
+
+def _values(window: "Window") -> list[Entry]:
+    design = window.design
+
+    def pressing(title: str, button: QPushButton) -> Action:
+        return Action(title, button.click, (), lambda: button.isVisible() and button.isEnabled())
+
+    entries = [
+        pressing("Add a canned result", design.results.add),
+        pressing("Remove the canned result", design.results.remove),
+        pressing("Generate a sample value", design.trial.generate),
+        pressing("Keep the value as an example", design.trial.keep),
+        pressing("Remove the example", design.trial.remove),
+        pressing("Remove the schema of what it returns", design.drop_returns),
+    ]
+    return [None, window.commands.fill(QMenu("Results and examples", window), entries)]
 
 
 def _fields(window: "Window") -> list[Entry]:
@@ -125,6 +136,9 @@ def _fields(window: "Window") -> list[Entry]:
 
     def field() -> object:
         return shown() and form.slot and form.slot.role == "field"
+
+    def list_of_objects() -> object:
+        return shown() and form.slot and outline.type_label(workspace.schema, form.slot.pointer) == "list of object"
 
     def reference() -> object:
         return (
@@ -145,7 +159,7 @@ def _fields(window: "Window") -> list[Entry]:
         Action("&Copy", do.copy, _KEY.Copy, chosen, form),
         Action("&Paste", do.paste, _KEY.Paste, shown, form),
         Action("D&uplicate", do.duplicate, "Ctrl+D", field, form),
-        Action("&Delete", do.delete, (_KEY.Delete, "Backspace"), chosen, form),
+        Action("&Delete", do.delete, ("Del", "Backspace"), chosen, form),
         None,
         Action("Move up", lambda: do.move_by(-1), "Alt+Up", chosen, form),
         Action("Move down", lambda: do.move_by(1), "Alt+Down", chosen, form),
@@ -153,6 +167,7 @@ def _fields(window: "Window") -> list[Entry]:
         Action("Move out of its object", do.outdent, "Alt+Left", field, form),
         None,
         Action("Extract to a shared type…", do.extract, (), lambda: chosen() and not reference()),
+        Action("Extract its items to a shared type…", lambda: do.extract(item=True), (), list_of_objects),
         Action("Inline the shared type", do.inline, (), reference),
         Action("Go to the shared type", do.go_to_type, "F12", lambda: reference() and do.shared_type()),
     ]
@@ -170,7 +185,7 @@ def _lint(window: "Window") -> list[Entry]:
         Action("&Next finding", findings.next, "F8", lambda: window.is_designing and findings.notes),
         Action("&Fix…", findings.open_fix, "Ctrl+.", lambda: finding() and findings.current and findings.current.fix),
         Action("Fix &all…", findings.open_fix_all, "Ctrl+Shift+F", lambda: window.workspace.definition),
-        Action("&Silence this finding here", findings.silence, (), finding),
+        Action("&Silence this finding here", findings.silence, (), lambda: finding() and findings.can_silence),
         Action("Bring back silenced findings", findings.unsilence, (), lambda: window.workspace.definition),
         Action("Open the finding's source", findings.open_source, (), finding),
         None,
@@ -204,11 +219,18 @@ def _view(window: "Window") -> list[Entry]:
             title, lambda: window.choose_theme(choice), checked=lambda: window.access.settings.theme == choice
         )
 
+    def tab(number: int, title: str) -> Action:
+        tabs = window.design.tabs
+        return Action(title, lambda: tabs.choose(number), f"Alt+{number + 1}", tabs.buttons[number].isVisible)
+
     json = window.design.json
     return [
         Action("&Design", lambda: window.top.pages.choose(0), "Ctrl+1"),
         Action("&Playground", lambda: window.top.pages.choose(1), "Ctrl+2"),
         None,
+        *map(tab, range(4), ("Fields", "Returns", "Results", "Try a value")),
+        None,
+        Action("Copy the JSON", json.copy, (), json.isVisible),
         Action(
             "Switch between source and as sent",
             lambda: json.tabs.choose(1 - json.tabs.current),

@@ -103,6 +103,7 @@ def line_edit(name: str, placeholder: str = "", *, mono: bool = False) -> QLineE
     made = QLineEdit()
     made.setAccessibleName(name)
     made.setPlaceholderText(placeholder)
+    use_window_keys(made)
     made.setMaxLength(2**31 - 1)
     if mono:
         made.setFont(font(mono=True))
@@ -113,11 +114,16 @@ def text_edit(name: str, placeholder: str = "", lines: int | None = None) -> QPl
     made = QPlainTextEdit()
     made.setAccessibleName(name)
     made.setPlaceholderText(placeholder)
+    use_window_keys(made)
     made.setTabChangesFocus(True)
     made.document().setDocumentMargin(2)
     if lines:
-        made.setFixedHeight(made.fontMetrics().lineSpacing() * lines + 17)
+        made.setFixedHeight(height_for(made, lines))
     return made
+
+
+def height_for(editor: QPlainTextEdit, lines: int) -> int:
+    return editor.fontMetrics().lineSpacing() * lines + 17
 
 
 def show_text(editor: QLineEdit | QPlainTextEdit, text: str) -> None:
@@ -136,20 +142,29 @@ def text_of(editor: QPlainTextEdit) -> str:
     return editor.document().toRawText().replace("\u2029", "\n")
 
 
-class _ProjectUndo(QObject):
+class _LetsThrough(QObject):
+    """Keeps an editor from claiming some keys, so that they reach the window's actions."""
+
+    def __init__(self, editor: QWidget, keys: list[QKeySequence]) -> None:
+        super().__init__(editor)
+        self._keys = keys
+        editor.installEventFilter(self)
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        keys = QKeySequence.StandardKey
-        return (
-            event.type() == QEvent.Type.ShortcutOverride
-            and isinstance(event, QKeyEvent)
-            and (event.matches(keys.Undo) or event.matches(keys.Redo))
-        )
+        claiming = event.type() == QEvent.Type.ShortcutOverride
+        return claiming and isinstance(event, QKeyEvent) and QKeySequence(event.keyCombination()) in self._keys
 
 
 def use_project_undo(*editors: QWidget) -> None:
     """For editors whose every keystroke is already an edit of the project."""
+    keys = QKeySequence.StandardKey
     for editor in editors:
-        editor.installEventFilter(_ProjectUndo(editor))
+        _LetsThrough(editor, [*QKeySequence.keyBindings(keys.Undo), *QKeySequence.keyBindings(keys.Redo)])
+
+
+def use_window_keys(editor: QWidget) -> None:
+    """On X11 an editor takes these as in Emacs, and Ctrl+K would delete the rest of the line."""
+    _LetsThrough(editor, [QKeySequence("Ctrl+E"), QKeySequence("Ctrl+K")])
 
 
 def _filled(direction: QBoxLayout.Direction, items: Iterable[Item], margins: Margins, spacing: int) -> QBoxLayout:
@@ -228,10 +243,9 @@ def paint_pill(painter: QPainter, area: QRect, text: str, tone: Tone, *, right: 
 def paint_text(painter: QPainter, area: QRect, text: str, tone: str = "text", *, mono: bool = False) -> None:
     painter.setFont(font(mono=mono))
     painter.setPen(colour(tone))
+    cut = Qt.TextElideMode.ElideMiddle if mono else Qt.TextElideMode.ElideRight  # long names differ at their ends
     line = text[:400].replace("\n", " ")
-    painter.drawText(
-        area, CENTRE_LEFT, painter.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, area.width())
-    )
+    painter.drawText(area, CENTRE_LEFT, painter.fontMetrics().elidedText(line, cut, area.width()))
 
 
 class Pill(QWidget):

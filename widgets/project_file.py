@@ -4,6 +4,7 @@ import asyncio
 import re
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
@@ -15,6 +16,7 @@ from schemawright.app.project.files import write_file
 from schemawright.app.project.model import Project
 from schemawright.app.project.recovery import Origin, fingerprint
 from schemawright.app.project.storage import SUFFIX, project_bytes
+from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
 from schemawright.resources import RESOURCES
 from schemawright.widgets.dialogs.questions import ask, ask_path
@@ -77,7 +79,11 @@ class ProjectFile(QObject):
                     lock.unlock()
 
     async def _offer(self, backup: Path) -> bool:
-        project, origin = await asyncio.to_thread(recovery.read_backup, backup)
+        try:
+            project, origin = await asyncio.to_thread(recovery.read_backup, backup)
+        except SchemawrightError as error:
+            self._workspace.complained.emit(f"A copy of unsaved work in {backup.parent} cannot be read. {error}")
+            return False
         words = f"Schemawright closed while “{project.name}” had unsaved changes. Cancel keeps them for next time."
         answer = await ask(self._window, "Unsaved work was found", words, "Restore", "Discard")
         if answer == "Restore":
@@ -89,8 +95,10 @@ class ProjectFile(QObject):
 
     async def _load(self, path: Path) -> None:
         # Taken first: if the file changes while it is read, saving asks rather than overwrites.
-        on_disk = await asyncio.to_thread(fingerprint, path)
+        leaving, on_disk = self._workspace.project, await asyncio.to_thread(fingerprint, path)
         loaded = await asyncio.to_thread(load_file, path)
+        if self._workspace.project is not leaving and not await self.may_leave():  # it was edited meanwhile
+            return
         own = loaded.is_project and path != EXAMPLE
         self._adopt(loaded.project, Origin(str(path.resolve()), on_disk) if own else Origin())
         if own:
@@ -106,6 +114,15 @@ class ProjectFile(QObject):
 
     async def may_leave(self) -> bool:
         self._workspace.committing.emit()
+        project = self._workspace.project
+        if unfinished := [
+            project.by_id[place.id].name for place in self._workspace.drafts if place.id in project.by_id
+        ]:
+            words = (
+                f"The JSON that you were typing for {listing(unfinished)} does not parse, so it is not in the project."
+            )
+            if not await ask(self._window, "Discard the unfinished JSON?", words, "Discard it"):
+                return False
         if not self.is_modified:
             return True
         words = f"“{self._workspace.project.name}” has changes that are not saved."
@@ -139,6 +156,9 @@ class ProjectFile(QObject):
                 )
             ) is None:
                 return False
+        if self._workspace.project.name == Project().name:
+            named = replace(self._workspace.project, name=path.name.removesuffix(SUFFIX))
+            self._workspace.edit("Rename project", lambda _: named)
         project = self._workspace.project
         await asyncio.to_thread(write_file, path, await asyncio.to_thread(project_bytes, project))
         self.origin, self._saved = Origin(str(path.resolve()), await asyncio.to_thread(fingerprint, path)), project

@@ -1,6 +1,7 @@
 """Lints and adapts the project off the GUI thread, starting with what is on screen."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -27,8 +28,9 @@ from schemawright.widgets.workspace import Workspace
 T = TypeVar("T")
 MOST_SHOWN = 200
 _BATCH = 40
-_AFTER_PAINT = 0.012  # seconds. The edit is drawn before the worker competes for the interpreter.
+_AFTER_PAINT = 0.004  # seconds. The edit is drawn before the worker competes for the interpreter.
 _worker = ThreadPoolExecutor(1, "review")
+_urgent = ThreadPoolExecutor(1, "findings")  # so that they never queue behind the adapting of a large schema
 
 
 async def in_worker(work: Callable[..., T], *arguments: Any) -> T:
@@ -102,15 +104,23 @@ class Reviewer(QObject):
         workspace = self._workspace
         project, place, contract = workspace.project, workspace.place, workspace.contract
         await asyncio.sleep(_AFTER_PAINT)
-        targets, _ = await in_worker(workspace.targets)
+        old = self.sheet  # freeing it takes a while, so it is held until the new one is out
+        targets, started = workspace.targets()[0], time.perf_counter()
         if place and contract:
             shown = subject(project, place)
-            self.sheet = await in_worker(_sheet, contract, shown, _judges(shown, targets))
+            judges = targets if targets and place.part == "schema" else [get_target(BASE)]
+            loop = asyncio.get_running_loop()
+            self.sheet = await loop.run_in_executor(_urgent, _sheet, contract, shown, judges)
         else:
             self.sheet = Sheet()
         self.sheet_ready.emit()
+        await asyncio.sleep(_AFTER_PAINT)
+        del old
         if self._surveyed == (project, targets):
             return
+        self._surveyed = None
+        # Adapting takes several times as long as linting, so for a large schema it waits for a pause in the typing.
+        await asyncio.sleep(min(6 * (time.perf_counter() - started), 0.5))
         ordered = sorted(project.definitions, key=lambda definition: not place or definition.id != place.id)
         while ordered:
             found, ordered = await in_worker(self._survey, project, ordered, targets)
@@ -146,7 +156,7 @@ def _sheet(contract: Contract, definition: Definition, targets: list[Target]) ->
         findings = {f.message + str(f.pointer): f for target in targets for f in lint_contract(contract, target)}
     except SchemawrightError as error:
         return Sheet(contract, failure=str(error))
-    wanted = [f for f in findings.values() if f.severity != "hint" or definition.kind != "type"]
+    wanted = [f for f in findings.values() if definition.kind != "type" or _holds_inside(f)]
     judged = sorted(
         ((state_of(f, contract), f) for f in wanted), key=lambda pair: (-pair[0], pair[1].severity == "hint")
     )
@@ -160,6 +170,12 @@ def _sheet(contract: Contract, definition: Definition, targets: list[Target]) ->
                 below[pointer] = state
                 pointer = pointers.parent(pointer)
     return Sheet(contract, notes, marks, below)
+
+
+def _holds_inside(finding: Finding) -> bool:
+    """A shared type is never the top level of what is sent, and its name is not sent."""
+    of_the_top = finding.rule.name.startswith(("root-", "no-"))
+    return finding.pointer is not None and not of_the_top and not (finding.severity == "hint" and not finding.pointer)
 
 
 def _standing(contract: Contract, targets: list[Target]) -> Standing:

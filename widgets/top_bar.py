@@ -47,12 +47,12 @@ class TopBar(QFrame):
     def _show(self) -> None:
         self.name.setText(literal(shorten(self._workspace.project.name, 28)))
         self.export.setEnabled(self._workspace.definition is not None)
-        titles = [target.title for target in self._workspace.targets()[0]]
+        titles = [target.full_title for target in self._workspace.targets()[0]]
         if titles != self._titles:
             self._titles = titles
             parts.clear(self._pills)
             rest = len(titles) - _MOST_PILLS
             for title in [*titles[:_MOST_PILLS], f"+{rest}" if rest > 0 else "+"]:
-                pill = button(shorten(title, 24), self.targets_wanted.emit, "pill", "Choose the targets")
+                pill = button(shorten(title, 36), self.targets_wanted.emit, "pill", "Choose the targets")
                 pill.setFont(font(0.88))
                 self._pills.addWidget(pill)

@@ -59,12 +59,13 @@ class Window(QMainWindow):
         self.statusBar().addPermanentWidget(self.saved)
         self.statusBar().setSizeGripEnabled(False)
         self._message_time = QTimer(self, singleShot=True)
-        self.commands = Actions(self)
+        self.commands = Actions(self, workspace.committing.emit)
         build_menus(self)
         self.setAcceptDrops(True)
         self.resize(1280, 720)
         self.restoreGeometry(QByteArray.fromBase64(self.access.settings.window.encode()))
         self._connect()
+        self.design.sidebar.list.setFocus()
         self.with_file(lambda: self.file.start(path))
         if self.access.fault:
             Question(self, "Your settings could not be read", self.access.fault, ()).open()
@@ -96,6 +97,7 @@ class Window(QMainWindow):
         page = PlaygroundPage(self.workspace, self.access)
         self._pages.addWidget(page)
         self._statuses.addWidget(page.status)
+        page.result_wanted.connect(self.design.add_result)
         page.state_changed.connect(self.commands.refresh)
         return page
 

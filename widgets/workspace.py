@@ -29,6 +29,7 @@ class Workspace(QObject):
         self.project = Project()
         self.place: Place | None = None
         self.contract: Contract | None = None  # of the place
+        self.drafts: dict[Place, tuple[str, Json]] = {}  # half-typed JSON, and the schema that it started from
         self.undo = QUndoStack(self)
 
     @property
@@ -51,6 +52,7 @@ class Workspace(QObject):
 
     def open(self, project: Project) -> None:
         self.project, self.place, self.contract = project, None, None
+        self.drafts.clear()
         self.undo.clear()
         self.replaced.emit()
         self._show(project, None)

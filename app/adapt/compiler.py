@@ -1,6 +1,7 @@
 """Emits the adapted schema and its plan together, from shapes and a target's abilities."""
 
 import math
+import weakref
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -56,7 +57,7 @@ class Compiler:
         self._inside = ""  # the source's subschema that made-up ones are emitted for
         self._source = source
         self._recursion = can.recursion and settings.recursion
-        self._containers = Containers(self, source)
+        self._containers = Containers(weakref.proxy(self), source)  # no cycle, so no wait for the collector
         self._done: dict[Shape | Option, list[tuple[Wire, int]]] = {}
         self._active = Counter[Shape | Option]()
         self._promised: dict[Shape | Option, str] = {}
@@ -236,7 +237,13 @@ class Compiler:
             self.note(pointer, "respelt", f"Moved to the description: {listing(said)}.")
         if told:
             self.note(pointer, "described", listing(dict.fromkeys(keyword for keyword, _ in told)))
-        return wires.annotated(wire, kept, self.can, phrases(told or []) + [phrase(key, notes[key]) for key in said])
+        return wires.annotated(
+            wire,
+            kept,
+            self.can,
+            phrases([entry for entry in told or () if not _goes_without_saying(*entry)])
+            + [phrase(key, notes[key]) for key in said],
+        )
 
     def _shared(self, key: Shape | Option, room: int, build: Callable[[], Wire]) -> Wire:
         """Builds each piece once for each amount of room that makes a difference, and ends recursion."""
@@ -290,3 +297,8 @@ class Compiler:
             self._copied[node] = self._reserve(self.shapes.of((node,)).name or "Type")
             self._to_copy.append(node)
         return f"#/$defs/{self._copied[node]}"
+
+
+def _goes_without_saying(keyword: str, value: Json) -> bool:
+    """Zod bounds every integer by what JavaScript can hold. Telling the model so is only noise."""
+    return keyword in ("minimum", "maximum") and abs(value) >= 2**53 - 1

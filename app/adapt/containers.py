@@ -48,8 +48,8 @@ class _Layout:
 
 class Containers:
     def __init__(self, compiler: "Compiler", source: Source) -> None:
-        self._compiler, self._can, self._note = compiler, compiler.can, compiler.note
-        self.members, self.items = source.members, source.items
+        self._compiler, self._can = compiler, compiler.can
+        self.members, self.items, self._possible = source.members, source.items, source.possible
 
     def form(self, option: Option) -> str:
         """How an option that is not the top level goes on the wire."""
@@ -99,9 +99,9 @@ class Containers:
             form = "literal" if not members.fields and not members.free else "object"
             form = form if self._can.objects_to("nothing-required") else "object"
         if form == "literal":
-            self._note(pointer, "literal", "The empty object")
+            self._compiler.note(pointer, "literal", "The empty object")
             if not members.closed:
-                self._note(pointer, "closed")
+                self._compiler.note(pointer, "closed")
             return wires.literal({}), constraints
         if members.free and (form == "pairs" or not self._can.maps):
             constraints = [entry for entry in constraints if entry[1] != "propertyNames" or members.fields]
@@ -118,6 +118,9 @@ class Containers:
         taken = {field.name for field in members.fields}
         fields = {}
         for field in members.fields:
+            if can.closes_objects and not members.free and not field.required and not self._fillable(field):
+                self._compiler.note(field.shape.pointer, "dropped", "the field, since no value is valid for it")
+                continue
             taken.add(key := can.legal_key(field.name, taken, top=top))
             fields[key] = field
         needs_one = can.objects_to("nothing-required") and not any(field.required for field in members.fields)
@@ -125,6 +128,9 @@ class Containers:
         pairs = free_name("other_fields" if fields else "entries", taken) if members.free and not can.maps else None
         closed = bool(pairs) or members.closed or (can.closes_objects and not members.free)
         return _Layout(fields, all_required, pairs, closed)
+
+    def _fillable(self, field: Field) -> bool:
+        return any(option.kind != "object" or self._possible(option) for option in field.shape.options)
 
     def _object(self, members: Members, pointer: str, room: int, *, top: bool = False) -> Wire:
         can, layout = self._can, self._layout(members, top=top)
@@ -134,7 +140,7 @@ class Containers:
             inner[key], absent = self._field(field, layout.all_required and not field.required, room - 1)
             fields[key] = {"name": field.name, "plan": inner[key].plan} | ({"absent": absent} if absent else {})
             if key != field.name:
-                self._note(field.shape.pointer, "renamed", brief(key))
+                self._compiler.note(field.shape.pointer, "renamed", brief(key))
         changed = any(key != field["name"] or field["plan"] or "absent" in field for key, field in fields.items())
         plan: dict[str, Any] = {"kind": "object", "fields": fields, "closed": layout.closed and not layout.pairs}
         if layout.pairs:
@@ -147,11 +153,11 @@ class Containers:
             schema["required"] = layout.required
         parts, remarks = list(inner.values()), list[str]()
         if members.merged and not members.closed and (members.free or not layout.closed):
-            self._note(pointer, "merged")
+            self._compiler.note(pointer, "merged")
         if layout.closed and can.supports("additionalProperties"):
             schema["additionalProperties"] = False
             if not members.closed and not layout.pairs:
-                self._note(pointer, "closed")
+                self._compiler.note(pointer, "closed")
         elif not changed and (as_written := self._patterns_as_written(members)):
             schema |= as_written
         elif not layout.pairs:
@@ -175,12 +181,12 @@ class Containers:
     def _open(self, members: Members, pointer: str, room: int) -> tuple[Wire | None, list[str]]:
         """The value of undeclared keys, and remarks, for an object that is not closed on the wire."""
         if members.closed:
-            self._note(pointer, "described", "additionalProperties")
+            self._compiler.note(pointer, "described", "additionalProperties")
             return None, ["no other keys"]
         others = self._compiler.emit(members.free, room - 1) if members.free else None
         remarks = self._about_keys(members, pointer, keys_sent=False)
         if others and others.schema and not self._can.supports("additionalProperties"):
-            self._note(pointer, "described", "additionalProperties")
+            self._compiler.note(pointer, "described", "additionalProperties")
             remarks.append(f"other keys hold {brief(others.schema, 300)}")
         return others, remarks
 
@@ -189,13 +195,13 @@ class Containers:
         remarks = []
         one_pattern = len(members.patterns) == 1 and members.only_patterns and members.free
         if members.patterned:
-            self._note(pointer, "patterned")
+            self._compiler.note(pointer, "patterned")
         if members.patterns and not (one_pattern and keys_sent and not members.patterned):
-            self._note(pointer, "described", "patternProperties")
+            self._compiler.note(pointer, "described", "patternProperties")
             by_pattern = phrase("patternProperties", {node.key: node.raw for node in members.patterns})
             remarks.append(f"other keys match {members.patterns[0].key}" if one_pattern else by_pattern)
         if members.barred:
-            self._note(pointer, "described", "the fields that may not be given")
+            self._compiler.note(pointer, "described", "the fields that may not be given")
             remarks.append(f"never the key {listing(map(brief, members.barred), 'or')}")
         return remarks
 
@@ -208,24 +214,25 @@ class Containers:
         as_list = not can.null or not settings.optionals or not settings.unions
         wire = emit(shape, room - (as_list or shape.nullable))
         if not as_list and not shape.nullable:
-            self._note(shape.pointer, "optional")
-            return wire.with_schema(wires.or_null(wire.schema, can)), "null"
+            self._compiler.note(shape.pointer, "optional")
+            wire = wire.with_schema(wires.or_null(wire.schema, can))
+            return wires.annotated(wire, {}, can, ["null to leave it out"]), "null"
         # The wrapper takes over the description, which the model expects at the field.
         notes = {key: value for key, value in wire.schema.items() if key in ("title", "description")}
         wire = replace(wire, schema=without(wire.schema, *notes))
         if as_list:
-            self._note(shape.pointer, "optional-list")
+            self._compiler.note(shape.pointer, "optional-list")
             return wires.annotated(
                 wires.listed(wire), notes, can, ["one value, or an empty list to leave it out"]
             ), "list"
-        self._note(shape.pointer, "optional-box")
+        self._compiler.note(shape.pointer, "optional-box")
         wire = wires.boxed(wire, "value", can)
         wire = replace(wire, schema=wires.or_null(wire.schema, can))
         return wires.annotated(wire, notes, can, ["null to leave it out"]), "null"
 
     def _pairs(self, members: Members, pointer: str, room: int) -> Wire:
         assert members.free and members.keys
-        self._note(pointer, "pairs")
+        self._compiler.note(pointer, "pairs")
         remarks = self._about_keys(members, pointer, keys_sent=True)
         key, value = self._compiler.emit(members.keys, 0), self._compiler.emit(members.free, room - 2)
         key_schema = key.schema if key.plan is None else {"type": "string"}
@@ -244,7 +251,7 @@ class Containers:
         if items.rest is None and self._can.takes("maxItems", len(first)):
             schema["maxItems"] = len(first)
         elif items.rest is None:
-            self._note(pointer, "described", "the most items that it can hold")
+            self._compiler.note(pointer, "described", "the most items that it can hold")
             remarks.append(phrase("maxItems", len(first)))
         plan = {"kind": "list", "first": [wire.plan for wire in first], "plan": rest.plan}
         parts = [*first, rest]
@@ -252,14 +259,14 @@ class Containers:
         return wires.annotated(wire, {}, self._can, remarks)
 
     def _tuple(self, items: Items, pointer: str, room: int, constraints: Constraints) -> tuple[Wire, Constraints]:
-        self._note(pointer, "tuple")
+        self._compiler.note(pointer, "tuple")
         fields = [Field(f"item_{n + 1}", shape, n < items.fewest) for n, shape in enumerate(items.first)]
         keys = [field.name for field in fields]
         if items.rest:
             fields.append(Field("rest", self._compiler.shapes.list_of(items.rest), True))
         closed = self._can.supports("additionalProperties")
         if not closed and not items.rest:
-            self._note(pointer, "described", "the most items that it can hold")
+            self._compiler.note(pointer, "described", "the most items that it can hold")
         wire = self._object(Members(fields, None, None, closed, patterned=False), pointer, room)
         plan = {"kind": "tuple", "keys": keys, "rest": items.rest is not None, "plan": wire.plan}
         shown = {"minItems"} if items.fewest <= len(keys) else set()

@@ -83,10 +83,10 @@ def adapt_contract(contract: Contract, target: Target, *, alone: bool = False) -
             contract.memo[key] = AdaptError(str(error))
         except RecursionError:
             contract.memo[key] = AdaptError("The schema's references are chained too deeply to adapt.")
-    result: Adapted | AdaptError = contract.memo[key]
+    result: Adapted | AdaptError | None = contract.memo[key]
     if isinstance(result, AdaptError):
         raise result.with_traceback(None)
-    return result
+    return result or Adapted(contract, target)
 
 
 def blocks(finding: Finding, contract: Contract) -> bool:
@@ -118,12 +118,13 @@ def _faults(contract: Contract, target: Target) -> list[Finding]:
     return [f for f in all_findings(contract, target) if f.severity != "hint" and not on_envelope(f)]
 
 
-def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted:
+def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted | None:
+    """None if nothing needs to change."""
     if blockers := [finding for finding in all_findings(contract, target) if blocks(finding, contract)]:
         raise AdaptError(_described(blockers[0]), blockers)
     findings, limits = _faults(contract, target), _limits(contract, target, alone)
     if not findings and not limits:
-        return Adapted(contract, target)
+        return None
     document = contract.document
     source = Source(document, abilities_of(target), findings)
     settings = Settings(recursion=all(finding.rule.name != "required-recursion" for finding in findings))

@@ -11,7 +11,7 @@ from schemawright.app.lint.engine import request_findings, safe_limit
 from schemawright.app.lint.rule import Finding
 from schemawright.app.lint.rules.limits import size_in_bytes, spending
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.values import brief, listing
+from schemawright.app.schema.values import brief, count, listing
 from schemawright.providers.envelopes import Spec
 from schemawright.providers.targets import Target
 
@@ -126,16 +126,22 @@ def propose_loose(contracts: Sequence[Contract], target: Target) -> list[str]:
     return [contract.name for contract in contracts if contract in loose]
 
 
+def division(names: list[str], loose: list[str]) -> str:
+    """Which tools lose strict mode, told by the shorter of the two lists."""
+    strict = [name for name in names if name not in loose]
+    head = f"{len(loose)} of {count(len(names), 'tool')} non-strict"
+    if len(loose) <= len(strict) or not strict:
+        return f"{head}: {listing(loose, most=len(loose) if strict else 6)}"
+    return f"{head}: all but {listing(strict, most=len(strict))}"
+
+
 class BudgetError(AdaptError):
     """The definitions are fine one by one, but not in one request."""
 
-    def __init__(self, findings: list[Finding], proposal: list[str], tools: int) -> None:
+    def __init__(self, findings: list[Finding], proposal: list[str], tools: list[str]) -> None:
         lines = [finding.summary if proposal else finding.message for finding in findings]
         if proposal:
-            names = listing(proposal, most=len(proposal))
-            lines.append(
-                f"Proposal: keep {tools - len(proposal)} of {tools} tools strict, and send non-strict: {names}."
-            )
+            lines.append(f"Proposal: send {division(tools, proposal)}.")
         super().__init__("\n".join(lines), findings)
         self.proposal = proposal
 
@@ -147,7 +153,7 @@ def prepare_to_fit(contracts: Sequence[Contract], target: Target, *, fit: bool) 
         return prepared, []
     proposal = propose_loose(contracts, target)
     fitted = prepare(contracts, target, set(proposal))
-    tools = sum(contract.usage == "tool" for contract in contracts)
+    tools = [contract.name for contract in contracts if contract.usage == "tool"]
     if fitted.errors:
         raise BudgetError(fitted.errors, [], tools)
     if not fit:

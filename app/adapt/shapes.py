@@ -158,7 +158,9 @@ class Shapes:
     def _notes(self, parts: Nodes) -> dict[str, Json]:
         notes: dict[str, Json] = {}
         for part in parts:  # the outermost wins
-            notes |= {key: value for key, value in part.schema.items() if key not in _NOT_NOTES and key not in notes}
+            notes |= {
+                key: value for key, value in self.view(part).items() if key not in _NOT_NOTES and key not in notes
+            }
         return notes
 
     def _split(

@@ -1,6 +1,6 @@
 """A source schema as read for one target. Every attempt to fit the target's limits shares it."""
 
-from functools import cache
+from functools import cache, partial
 
 from schemawright.app.adapt.abilities import Abilities
 from schemawright.app.adapt.contents import items_of, members_of
@@ -14,9 +14,8 @@ from schemawright.app.schema.values import brief
 class Source:
     def __init__(self, document: Document, can: Abilities, findings: list[Finding]) -> None:
         self.root, self.can = document.root, can
-        self._unevaluated = bool(document.having("unevaluatedProperties", "unevaluatedItems"))
         self.clean = clean_nodes(document, findings, needs_types=not can.any_value)
-        self.shapes = shapes = Shapes(document, self._keeps)
+        self.shapes = shapes = Shapes(document, partial(_keeps, document, can, self.clean))
         self.members = cache(lambda option: members_of(option, shapes))
         self.items = cache(lambda option: items_of(option, shapes))
 
@@ -29,14 +28,15 @@ class Source:
         names = [field.name for option in objects for field in self.members(option).fields if not field.shape.options]
         return f" It requires {brief(names[0])}, and allows no value there." if names else ""
 
-    def _keeps(self, node: Node, keyword: str) -> bool:
-        """Whether a keyword with subschemas can be sent untouched, beside the rest of its schema."""
-        can = self.can
-        refused_here = (node is self.root and can.objects_to("root-keyword", keyword)) or (
-            keyword in ("anyOf", "oneOf") and can.objects_to("union-siblings")
-        )
-        # A merged object declares every key, so what is evaluated by the keywords beside it no longer counts.
-        refused_here |= self._unevaluated and keyword not in ("not", "propertyNames", "contains")
-        if can.closes_objects or refused_here or not can.supports(keyword):
-            return False
-        return all(child in self.clean for child in node.children.get(keyword, ()))
+
+def _keeps(document: Document, can: Abilities, clean: set[Node], node: Node, keyword: str) -> bool:
+    """Whether a keyword with subschemas can be sent untouched, beside the rest of its schema."""
+    refused_here = (node is document.root and can.objects_to("root-keyword", keyword)) or (
+        keyword in ("anyOf", "oneOf") and can.objects_to("union-siblings")
+    )
+    # A merged object declares every key, so what is evaluated by the keywords beside it no longer counts.
+    unevaluated = "unevaluatedProperties" in document.by_keyword or "unevaluatedItems" in document.by_keyword
+    refused_here |= unevaluated and keyword not in ("not", "propertyNames", "contains")
+    if can.closes_objects or refused_here or not can.supports(keyword):
+        return False
+    return all(child in clean for child in node.children.get(keyword, ()))

@@ -75,6 +75,7 @@ def annotated(wire: Wire, notes: dict[str, Json], can: Abilities, remarks: Seque
     said = [text for text in (notes.get("description"), schema.get("description")) if text]
     if len(said) == 2 and said[1].startswith(said[0]):
         del said[0]
+    said[:-1] = [text if text.rstrip()[-1:] in ".!?:" else f"{text}." for text in said[:-1]]
     description = with_remarks(" ".join(said), list(remarks))
     return wire.with_schema(schema | notes | ({"description": description} if description else {}))
 

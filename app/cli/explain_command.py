@@ -38,6 +38,6 @@ def execute(options: Namespace) -> int:
         show(pretty({"tool": tool, "pointer": found.pointer, "line": line, "findings": findings}))
     elif explained:
         show(one_line(f"{options.file}:{line or 1}: {place_name(tool, found.pointer) or 'whole request'}"))
-        for finding in findings or ["Lint knows of no fault there."]:
+        for finding in findings or ["None of its findings fits this message."]:
             show(one_line(f"  {finding}"))
     return FINE if explained else FAILED

@@ -9,7 +9,7 @@ from schemawright.app.formats.found import Entry
 from schemawright.app.formats.loading import Loaded
 from schemawright.app.lint.engine import lint_contract, request_findings
 from schemawright.app.lint.rule import Finding
-from schemawright.app.project.bundle import contract_of, types_used
+from schemawright.app.project.bundle import contract_of, entry_names
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
 from schemawright.providers.targets import Target
@@ -109,8 +109,8 @@ def line_in(loaded: Loaded, entry: Entry | None, pointer: str | None) -> int:
         return 1
     if pointer is None or entry.schema_pointer is None:
         return loaded.parsed.line(entry.pointer + "/name" * (pointer is None))
-    for shared in types_used(loaded.project, entry.definition):
-        if pointers.within(pointer, prefix := pointers.join("/$defs", shared.name)):
+    for shared, name in entry_names(loaded.project, entry.definition).items():
+        if pointers.within(pointer, prefix := pointers.join("/$defs", name)):
             holder = loaded.found.entries[loaded.project.definitions.index(shared)]
             return loaded.parsed.line(f"{holder.schema_pointer or holder.pointer}{pointer.removeprefix(prefix)}")
     return loaded.parsed.line(entry.schema_pointer + pointer)

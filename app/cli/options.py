@@ -43,4 +43,7 @@ def targets_for(loaded: Loaded, path: Path, options: Namespace) -> list[Target]:
         raise SchemawrightError(
             f"{path}: the file does not say which provider it is for. Give --target, such as openai-strict."
         )
-    return as_chosen(options.target or implied, options)
+    targets = as_chosen(options.target or implied, options)
+    if targets and not any(target.knows_model for target in targets):
+        say(f"No rule singles out the model {targets[0].model}, so those for any model apply.")
+    return targets

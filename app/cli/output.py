@@ -1,14 +1,8 @@
 """Printing text that other people and models wrote, without letting it drive the terminal."""
 
-import re
 import sys
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def inert(text: str) -> str:
-    """In JSON these escapes stand for the same characters, so JSON keeps its meaning."""
-    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+from schemawright.app.schema.values import inert
 
 
 def one_line(text: str) -> str:

@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from schemawright.app.cli import FINE
+from schemawright.app.cli import FINE, NOT_UNDERSTOOD
 from schemawright.app.cli.output import one_line, say, show
+from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target, target_ids, user_targets_folder
 
 
@@ -12,7 +13,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    for target in map(get_target, target_ids()):
-        show(one_line(f"{target.id:17} {target.title}. {target.caveat}".rstrip()))
+    status = FINE
+    for target_id in target_ids():
+        try:
+            target = get_target(target_id)
+            show(one_line(f"{target.id:17} {target.title}. {target.caveat}".rstrip()))
+        except SchemawrightError as error:
+            say(f"error: {error}")
+            status = NOT_UNDERSTOOD
     say(f"\nYour own targets go in {user_targets_folder()}.")
-    return FINE
+    return status

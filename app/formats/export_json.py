@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from schemawright.app.adapt import AdaptError, EncodeError
-from schemawright.app.adapt.request import BudgetError, Sent, prepare_to_fit
+from schemawright.app.adapt.request import Sent, division, prepare_to_fit
 from schemawright.app.formats.export_endpoints import endpoint_of
 from schemawright.app.project.bundle import contract_of, output_schema_of
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json, without
-from schemawright.app.schema.values import count, listing
+from schemawright.app.schema.values import listing
 from schemawright.providers.connections import capabilities_of
 from schemawright.providers.envelopes import BARE_OUTPUT, Spec, wrap_output, wrap_tools
 from schemawright.providers.errors import SchemawrightError
@@ -69,28 +69,13 @@ def outgoing(selection: Selection) -> Outgoing:
     remarks = list(_left_out(selection))
     if selection.output:
         contracts.append(_output_contract(contract_of(project, selection.output, "output"), target, remarks))
-    try:
-        prepared, loose = prepare_to_fit(contracts, target, fit=selection.fit)
-    except BudgetError as error:
-        if error.proposal:
-            summaries = [finding.summary for finding in error.findings]
-            error.args = ("\n".join([*summaries, f"Proposal: send {_division(names, error.proposal)}."]),)
-        raise
+    prepared, loose = prepare_to_fit(contracts, target, fit=selection.fit)
     warnings = [finding.summary for finding in prepared.findings]
     if loose:
-        warnings.append(f"To fit {target.title}'s budgets, this sends {_division(names, loose)}.")
+        warnings.append(f"To fit {target.title}'s budgets, this sends {division(names, loose)}.")
     tools = prepared.sent[: len(selection.tools)]
     specs = [_spec(project, tool, item, warnings) for tool, item in zip(selection.tools, tools, strict=True)]
     return Outgoing(target, tools, prepared.sent[-1] if selection.output else None, specs, warnings, remarks)
-
-
-def _division(names: list[str], loose: list[str]) -> str:
-    """Which tools lose strict mode, told by the shorter of the two lists."""
-    strict = [name for name in names if name not in loose]
-    head = f"{len(loose)} of {count(len(names), 'tool')} non-strict"
-    if len(loose) <= len(strict) or not strict:
-        return f"{head}: {listing(loose, most=len(loose) if strict else 6)}"
-    return f"{head}: all but {listing(strict, most=len(strict))}"
 
 
 def _output_contract(contract: Contract, target: Target, remarks: list[str]) -> Contract:

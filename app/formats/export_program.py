@@ -17,7 +17,7 @@ from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import reach
 from schemawright.app.schema.pointer import Json, renamed, without
-from schemawright.app.schema.upgrade import upgraded
+from schemawright.app.schema.upgrade import upgraded, with_nullable_flag_read
 from schemawright.app.schema.values import free_name, is_number, shorten
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Target
@@ -177,6 +177,7 @@ def checking_schema(contract: Contract) -> Json:
 def _respelt(schema: dict[str, Json], dialect: kw.Dialect) -> dict[str, Json]:
     if dialect is kw.Dialect.DRAFT2020:
         return upgraded(schema)
+    schema = with_nullable_flag_read(schema)
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if dialect is kw.Dialect.DRAFT4 and is_number(schema.get(flag)) and bound not in schema:
             schema = renamed(schema, flag, bound) | {flag: True}

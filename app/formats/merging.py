@@ -6,7 +6,8 @@ from typing import Literal
 
 from schemawright.app.formats.found import Found
 from schemawright.app.project.bundle import own_definitions, referenced_names, with_types_renamed
-from schemawright.app.project.model import Definition, Project
+from schemawright.app.project.edits import taken_names
+from schemawright.app.project.model import KINDS, Definition, Project
 from schemawright.app.schema.values import compact, free_name
 
 Clash = Literal["keep both", "replace", "skip"]
@@ -68,10 +69,7 @@ def _the_same(project: Project, types: set[Definition]) -> set[Definition]:
 
 
 def _free_names(project: Project, incoming: list[Definition], renaming: list[Definition]) -> dict[Definition, str]:
-    taken: dict[str, set[str]] = {"tool": set(), "output": set(), "type": set()}
-    for definition in (*project.definitions, *incoming):
-        taken[definition.kind].add(definition.name)
-        taken["type"].update(own_definitions(definition.schema), own_definitions(definition.output_schema))
+    taken = {kind: taken_names((*project.definitions, *incoming), kind) for kind in KINDS}
     names = {}
     for new in renaming:
         names[new] = free_name(new.name, taken[new.kind], max(_LONGEST_NAME, len(new.name)))

@@ -10,6 +10,7 @@ from schemawright.app.lint.rules import RULES
 from schemawright.app.lint.silence import SILENCER, silenced_rules
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import SchemaError, keywords_along
+from schemawright.app.schema.keywords import STANDARD
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
@@ -91,15 +92,20 @@ def _rules_of(target: Target, whole_request: bool) -> list[Rule]:
     names = {fact.rule for _, fact in target.in_force() if fact.effect != "accepted"}
     if unknown := names - RULES.keys():
         raise SchemawrightError(f"The target {target.id} names a rule that does not exist: {listing(sorted(unknown))}.")
+    for feature, fact in target.in_force():
+        if fact.rule == "unsupported-keyword" and feature not in (*STANDARD, "*", "nested $id"):
+            raise SchemawrightError(f"The target {target.id} names {feature}, which is not a JSON Schema keyword.")
     return [rule for rule in RULES.values() if rule.name in names and rule.whole_request == whole_request]
 
 
 def _judge(rule: Rule, sightings: Iterable[Sighting], target: Target, tool: str | None) -> list[Finding]:
     # Features that one fact objects to in one place make one finding.
     groups: dict[tuple[Any, ...], list[Sighting]] = {}
+    facts: dict[str, Fact | None] = {}
     for sighting in sightings:
-        fact = target.objection(rule.name, sighting.feature)
-        if fact and (effect := _effect(fact, sighting)):
+        if (feature := sighting.feature) not in facts:
+            facts[feature] = target.objection(rule.name, feature)
+        if (fact := facts[feature]) and (effect := _effect(fact, sighting)):
             alone = sighting if fact.limit is not None else (sighting.advice, sighting.outcome)
             groups.setdefault((fact, effect, sighting.pointer, sighting.tool, alone), []).append(sighting)
     return [_finding(rule, fact, effect, seen, target, tool) for (fact, effect, *_), seen in groups.items()]

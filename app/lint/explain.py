@@ -18,6 +18,7 @@ _NAMED = re.compile(r"""(?:function|response_format|tool|found:?|schema for) (?=
 _OPENAI_CONTEXT = re.compile(r"[Ii]n context=\((.*?)\),")
 _GEMINI_STEP = re.compile(r"\.(properties|any_of|anyOf)\[([^\]]*)\]|\.(items)\b")
 _DOTTED_PATH = re.compile(r"(?:input_schema|inputSchema\.json|parameters|schema)((?:\.[^\s.:'\"]+)+)")
+_BY_ITS_WORDS = 5
 _ACCENTS = (
     ("toolConfig|toolSpec", ("bedrock-strict",)),
     ("function_?[dD]eclarations|GenerateContentRequest", ("gemini", "gemini-openapi")),
@@ -45,8 +46,10 @@ def explain(message: str, contracts: Sequence[Contract], targets: Sequence[Targe
         for contract in [named] if named else contracts:
             scored += [(_fit(message, f, place), contract, f) for f in all_findings(contract, target)]
     best = max((score for score, *_ in scored), default=0)
-    # Without the provider's own words to go by, only a tool that the message names is worth showing.
-    likely = [(owner, finding) for score, owner, finding in scored if score == best >= (1 if named else 4)]
+    # Words that we know settle which rule is meant. Without them, any fault of a tool that it names may be the cause.
+    known = any(fact.said and fact.said.lower() in _plain(message) for target in targets for fact in target.facts)
+    least = _BY_ITS_WORDS if known or not named else 1
+    likely = [(owner, f) for score, owner, f in scored if score == best >= least and (owner or score >= _BY_ITS_WORDS)]
     if not likely:
         return Explanation(named, place, []) if named else None
     owner, first = likely[0]
@@ -104,13 +107,17 @@ def _fit(message: str, finding: Finding, place: str | None) -> int:
     """How well a finding fits the message: by the provider's words, the place, and the keywords that it names."""
     if finding.effect not in ("rejected", "disputed"):
         return 0
-    text = message.replace("\\", "").lower()
+    text = _plain(message)
     said = bool(finding.fact.said) and finding.fact.said.lower() in text
     words = (word for seen in finding.sightings for word in (seen.feature, seen.detail.strip('"')) if len(word) > 2)
     mentioned = any(re.search(rf"(?<!\w){re.escape(word.lower())}(?!\w)", text) for word in words)
     generic = finding.rule.name.startswith(("unsupported-", "unknown-"))  # many keywords share one error text
     here = place is not None and finding.pointer == place
-    return 1 + 4 * (said and (mentioned or not generic)) + 2 * here + 2 * mentioned
+    return (_BY_ITS_WORDS if said and (mentioned or not generic) else 1) + 2 * here + 2 * mentioned
+
+
+def _plain(message: str) -> str:
+    return message.replace("\\", "").lower()
 
 
 def _field_in(message: str, finding: Finding) -> str | None:

@@ -35,7 +35,7 @@ def fix_for(finding: Finding, contract: Contract) -> Fix | None:
     repair = finding.rule.fix(node, finding)
     if repair is None or compact(repair.schema) == compact(node.raw):
         return None
-    fix = Fix(repair.title, finding.pointer, repair.schema, repair.safe)
+    fix = Fix(repair.title, finding.pointer if repair.pointer is None else repair.pointer, repair.schema, repair.safe)
     return None if _displaces_references(fix, document) else fix
 
 
@@ -68,7 +68,12 @@ def fix_all(contract: Contract, targets: Sequence[Target], *, unsafe: bool = Fal
         for finding in sorted(findings, key=lambda finding: -len(finding.pointer or "")):
             # A fix is worked out from the old subschema, so one around another waits for the next round.
             fix = None if finding.pointer in touched else fix_for(finding, contract)
-            if fix and (fix.safe or unsafe) and (fix.pointer, compact(fix.subschema)) not in had:
+            if (
+                fix
+                and fix.pointer not in touched
+                and (fix.safe or unsafe)
+                and (fix.pointer, compact(fix.subschema)) not in had
+            ):
                 had.add((fix.pointer, compact(pointers.get(schema, fix.pointer))))
                 schema = fix.applied_to(schema)
                 applied.append(fix)

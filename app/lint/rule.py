@@ -73,6 +73,7 @@ class Repair(NamedTuple):
     title: str
     schema: Json  # takes the place of the subschema at fault
     safe: bool  # the same values are valid before and after
+    pointer: str | None = None  # or of this one around it
 
 
 Check = Callable[[Contract], Iterable[Sighting]]

@@ -1,8 +1,8 @@
 """Shared types go into each definition that uses them, and edits to them come back out."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from urllib.parse import quote, unquote
 from weakref import WeakKeyDictionary
 
@@ -10,7 +10,10 @@ from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import Document
+from schemawright.app.schema.keywords import Dialect, declared_dialect
 from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.upgrade import all_upgraded, in_dialect_of
+from schemawright.app.schema.values import free_name, sharing
 from schemawright.providers.targets import Usage
 
 _PREFIX = "#/$defs/"
@@ -53,14 +56,6 @@ def referenced_names(schema: Json) -> list[str]:
     return _names(_references_in(schema))
 
 
-def has_inner_references(definition: Definition) -> bool:
-    """Whether any reference points at a field, which an edit can move."""
-    return any(
-        ref.startswith("#/") and not re.fullmatch(r"#/(\$defs|definitions)/[^/]*", ref)
-        for ref in _references(definition)
-    )
-
-
 def own_definitions(schema: Json) -> dict[str, Json]:
     own = schema.get("$defs") if isinstance(schema, dict) else None
     return own if isinstance(own, dict) else {}
@@ -72,32 +67,83 @@ def type_name(schema: Json) -> str | None:
     return pointers.split(unquote(ref[1:]))[1] if isinstance(ref, str) and ref.startswith("#/$defs/") else None
 
 
-def with_types_renamed(schema: Json, names: Mapping[str, str]) -> Json:
-    """A schema's own `$defs` hide the shared types, so references to those stay."""
-    own = own_definitions(schema)
-    for node in Document(schema).references if names else ():
-        if (name := type_name(node.schema)) and name in names and name not in own:
-            inside = pointers.split(unquote(node.schema["$ref"][1:]))[2:]
-            moved = reference_to(pointers.join("/$defs", names[name], *inside))
-            schema = pointers.put(schema, f"{node.pointer}/$ref", moved)
+def repointed(schema: Json, move: Callable[[str], str]) -> Json:
+    """With the pointer of each reference inside the document passed through `move`."""
+    for node in Document(schema).references:
+        ref = node.schema.get("$ref")
+        if isinstance(ref, str) and pointers.within(ref, "#") and (new := move(old := unquote(ref[1:]))) != old:
+            schema = pointers.put(schema, f"{node.pointer}/$ref", reference_to(new))
     return schema
 
 
+def _with_entries_renamed(schema: Json, names: Mapping[str, str]) -> Json:
+    def move(pointer: str) -> str:
+        steps = pointers.split(pointer)
+        renamed = steps[:1] == ["$defs"] and steps[1:] and steps[1] in names
+        return pointers.join("/$defs", names[steps[1]], *steps[2:]) if renamed else pointer
+
+    return repointed(schema, move) if names else schema
+
+
+def with_types_renamed(schema: Json, names: Mapping[str, str]) -> Json:
+    """A schema's own `$defs` hide the shared types, so references to those stay."""
+    return _with_entries_renamed(schema, pointers.without(dict(names), *own_definitions(schema)))
+
+
+def _names_of_types(definition: Definition) -> list[str]:
+    return [name for name in _names(_references(definition)) if name not in own_definitions(definition.schema)]
+
+
 def types_used(project: Project, definition: Definition) -> list[Definition]:
-    """Directly or through other types. A definition's own `$defs` hide shared types of the same name."""
-    if not project.types:
-        return []
-    names, own = _names(_references(definition)), own_definitions(definition.schema)
+    """Directly or through other types."""
+    names = _names_of_types(definition) if project.types else []
     seen = set(names)
     for name in names:
-        if name in project.types and name not in own:
-            names += (more := [other for other in _names(_references(project.types[name])) if other not in seen])
+        if name in project.types:
+            names += (more := [other for other in _names_of_types(project.types[name]) if other not in seen])
             seen.update(more)
-    return [project.types[name] for name in sorted(names) if name in project.types and name not in own]
+    return [project.types[name] for name in sorted(names) if name in project.types]
+
+
+def entry_names(project: Project, definition: Definition) -> dict[Definition, str]:
+    """Each type's name in the definition's `$defs`: its own, unless the definition has that for something else."""
+    used, own = types_used(project, definition), own_definitions(definition.schema)
+    taken = own.keys() | {shared.name for shared in used}
+    return {shared: free_name(shared.name, taken) if shared.name in own else shared.name for shared in used}
+
+
+def _entries(project: Project, definition: Definition) -> dict[Definition, tuple[str, Json]]:
+    """Each type as it must be written to mean the same inside this definition."""
+    names = entry_names(project, definition)
+    moved = {shared.name: name for shared, name in names.items() if name != shared.name}
+    entries = {}
+    for shared, name in names.items():
+        schema, own = shared.schema, own_definitions(shared.schema)
+        if shared is definition:
+            entries[shared] = name, {"$ref": "#"}  # a second copy could be edited apart from the first
+            continue
+        schema = with_types_renamed(schema, moved)
+        if own or any(ref.startswith("#") and not ref.startswith(_PREFIX) for ref in _references(shared)):
+            schema = repointed(schema, partial(_into_entry, name, own))
+        if isinstance(schema, dict) and not schema.keys().isdisjoint(("$id", "$schema")):
+            schema = pointers.without(schema, "$id", "$schema")
+        entries[shared] = name, in_dialect_of(definition.schema, schema)
+    return entries
+
+
+def _into_entry(name: str, own: dict[str, Json], pointer: str) -> str:
+    steps = pointers.split(pointer)
+    to_a_type = steps[:1] == ["$defs"] and steps[1:] and steps[1] not in own
+    return pointer if to_a_type else pointers.join("/$defs", name) + pointer
+
+
+def _out_of_entry(name: str, pointer: str) -> str:
+    entry = pointers.join("/$defs", name)
+    return pointer.removeprefix(entry) if pointer.startswith(entry + "/") else pointer
 
 
 def bundled(project: Project, definition: Definition) -> Json:
-    used = {shared.name: shared.schema for shared in types_used(project, definition)}
+    used = dict(_entries(project, definition).values())
     return definition.schema | {"$defs": own_definitions(definition.schema) | used} if used else definition.schema
 
 
@@ -108,8 +154,7 @@ def output_schema_of(project: Project, tool: Definition) -> Json:
 def contract_of(project: Project, definition: Definition, usage: Usage | None = None) -> Contract:
     """The same object for as long as the definition and its types stay the same, with all that is known of it."""
     usage = usage or ("tool" if definition.kind == "tool" else "output")
-    # The contract holds these schemas, so their ids cannot be reused while it is cached.
-    version = (usage, *((shared.name, id(shared.schema)) for shared in types_used(project, definition)))
+    version = (usage, *(None if shared is definition else shared for shared in types_used(project, definition)))
     known = _contracts.get(definition, {})
     if version not in known:
         annotations = definition.extra.get("mcp", {}).get("annotations")
@@ -128,23 +173,23 @@ def forget(definition: Definition) -> None:
 
 def with_schema(project: Project, definition: Definition, schema: Json) -> Project:
     """Stores an edited copy of the bundled schema. Edits inside a shared type go to that type."""
-    entries = own_definitions(schema)
-    used = [shared for shared in types_used(project, definition) if shared.name in entries]
-    changed = [
-        replace(shared, schema=entries[shared.name]) for shared in used if entries[shared.name] is not shared.schema
-    ]
-    if used:
-        own = pointers.without(entries, *(shared.name for shared in used))
+    edited, entries, changed = own_definitions(schema), _entries(project, definition), []
+    back = {name: shared.name for shared, (name, _) in entries.items() if name != shared.name}
+    for shared, (name, entry) in entries.items():
+        if name in edited and shared is not definition and sharing(entry, edited[name]) is not entry:
+            changed.append(replace(shared, schema=_as_type(shared, name, edited[name], back, definition)))
+    if entries and edited:
+        own = pointers.without(edited, *(name for name, _ in entries.values()))
         schema = schema | {"$defs": own} if own or "$defs" in definition.schema else pointers.without(schema, "$defs")
-    if _differs(schema, definition.schema):
+    if (schema := sharing(definition.schema, schema)) is not definition.schema:
         changed.append(replace(definition, schema=schema))
     return project.with_changed(*changed) if changed else project
 
 
-def _differs(new: Json, old: Json) -> bool:
-    """Edits share all that they leave alone, so identity tells what changed, and the order of keys counts."""
-    if not isinstance(new, dict) or not isinstance(old, dict):
-        return new is not old
-    return list(new) != list(old) or any(
-        _differs(new[key], old[key]) if key == "$defs" else new[key] is not old[key] for key in new
-    )
+def _as_type(shared: Definition, name: str, entry: Json, back: dict[str, str], holder: Definition) -> Json:
+    """The inverse of what `_entries` does."""
+    schema = _with_entries_renamed(repointed(entry, partial(_out_of_entry, name)), back)
+    if isinstance(schema, dict) and isinstance(shared.schema, dict):
+        schema = {key: shared.schema[key] for key in ("$schema", "$id") if key in shared.schema} | schema
+    modern = declared_dialect(holder.schema) in (None, Dialect.DRAFT2020)
+    return sharing(shared.schema, schema if modern else in_dialect_of(shared.schema, all_upgraded(schema)))

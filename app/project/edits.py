@@ -1,12 +1,12 @@
 """Reversible edits. A project is never changed in place, so an edit is the project before and the project after."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from schemawright.app.project.bundle import (
     contract_of,
-    has_inner_references,
     own_definitions,
     reference_to,
     with_schema,
@@ -15,7 +15,7 @@ from schemawright.app.project.fields import new_object
 from schemawright.app.project.model import KIND_WORDS, Definition, Kind, Project
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import Document
+from schemawright.app.schema.document import Document, Node
 from schemawright.app.schema.keywords import DEFINITIONS
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import free_name
@@ -64,7 +64,7 @@ def with_edited(project: Project, place: Place, schema: Json, *, follow: bool = 
     before = contract_at(project, place)
     if schema is before.schema:
         return project
-    if follow and has_inner_references(subject(project, place)):
+    if follow:
         schema = _following(before.document, schema)
     stored = with_schema(project, subject(project, place), schema)
     if place.part == "schema" or stored.by_id[place.id] is project.by_id[place.id]:
@@ -74,14 +74,15 @@ def with_edited(project: Project, place: Place, schema: Json, *, follow: bool = 
 
 def _following(before: Document, schema: Json) -> Json:
     """Edits share what they leave alone, so a subschema that moved is found again by its identity."""
+    inner = (node for node in before.references if node.target and (node.ref or "").startswith("#/"))
+    targets = {node.ref: node.target for node in inner if not _is_definition(node.target, before)}
+    if not targets:
+        return schema
     after = Document(schema)
     now_at = {id(node.raw): node.pointer for node in after.nodes.values() if isinstance(node.raw, dict)}
-    targets = {node.ref: node.target for node in before.references if node.target and (node.ref or "").startswith("#/")}
     for node in reversed(after.references):
         old = targets.get(node.ref)
-        if old is None or (old.keyword in DEFINITIONS and old.parent is before.root):
-            continue
-        if node.target and node.target.raw is old.raw:
+        if old is None or (node.target and node.target.raw is old.raw):
             continue
         sub = pointers.get(schema, node.pointer)
         if id(old.raw) in now_at:
@@ -91,24 +92,39 @@ def _following(before: Document, schema: Json) -> Json:
     return schema
 
 
-def taken_names(project: Project, kind: Kind) -> set[str]:
-    names = {definition.name for definition in project.of_kind(kind)}
-    for definition in project.definitions if kind == "type" else ():
-        names.update(own_definitions(definition.schema))  # it would hide the shared type
+def _is_definition(node: Node | None, document: Document) -> bool:
+    return node is not None and node.keyword in DEFINITIONS and node.parent is document.root
+
+
+def taken_names(definitions: Iterable[Definition], kind: Kind) -> set[str]:
+    names = set()
+    for definition in definitions:
+        names.update([definition.name] * (definition.kind == kind))
+        if kind == "type":  # a definition could not refer to a shared type that its own $defs hide
+            names.update(own_definitions(definition.schema), own_definitions(definition.output_schema))
     return names
 
 
 def check_name(project: Project, kind: Kind, name: str) -> None:
     if not name.strip():
         raise SchemawrightError(f"A {KIND_WORDS[kind]} needs a name.")
-    if name in taken_names(project, kind):
+    if name in taken_names(project.definitions, kind):
         raise SchemawrightError(f"There is already a {KIND_WORDS[kind]} named {name}.")
 
 
 def with_new(project: Project, kind: Kind, template: Definition | None = None) -> Project:
     """The new definition is the project's last."""
     wanted = template.name if template else {"tool": "new_tool", "output": "new_output", "type": "NewType"}[kind]
-    name = free_name(wanted, taken_names(project, kind))
+    name = free_name(wanted, taken_names(project.definitions, kind))
     return project.with_added(
         replace(template or Definition("", kind, "", new_object()), id=name, kind=kind, name=name)
     )
+
+
+def with_kind_switched(project: Project, definition: Definition) -> Project:
+    """A tool becomes an output schema, or the other way round. It keeps its id, and is then the project's last."""
+    kind: Kind = "output" if definition.kind == "tool" else "tool"
+    others = tuple(other for other in project.definitions if other is not definition)
+    switched = replace(definition, kind=kind, name=free_name(definition.name, taken_names(others, kind)))
+    prompts = tuple(replace(p, output=None) if p.output == definition.id else p for p in project.prompts)
+    return replace(project, definitions=(*others, switched), prompts=prompts)

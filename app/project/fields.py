@@ -1,14 +1,16 @@
 """The form's edits. Each takes a schema and returns a new one that shares all that it did not change."""
 
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Sequence
 
 from schemawright.app.project.bundle import type_reference
-from schemawright.app.project.outline import Slot, at, core, is_required, kind_of, tag_of
+from schemawright.app.project.outline import Slot, at, core, is_required, kind_of, properties_of, tag_of
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.keywords import required_of, types_of
 from schemawright.app.schema.nullable import is_nullable, union_keyword, with_null, without_null
 from schemawright.app.schema.pointer import Json, put, without
+from schemawright.app.schema.upgrade import in_dialect_of
 from schemawright.app.schema.values import free_name, has_type, type_of
 from schemawright.providers.errors import SchemawrightError
 
@@ -59,8 +61,10 @@ def with_kind(schema: Json, pointer: str, kind: str) -> Json:
     if inner and _is_kind(schema, core(schema, pointer), kind):
         return schema
     content = _converted({key: value for key, value in without_null(inner).items() if key in kw.ASSERTIONS}, kind)
+    content = in_dialect_of(schema, content)
     notes = {key: value for key, value in (inner | outer).items() if key not in kw.ASSERTIONS}
-    if "default" in notes and notes["default"] is not None and not has_type(notes["default"], types_of(content)):
+    default, choices = notes.get("default"), kw.choices_of(content)
+    if default is not None and not (default in choices if choices else has_type(default, types_of(content))):
         notes = without(notes, "default")
     if types_of(content) != types_of(without_null(inner)):
         notes = without(notes, "examples")
@@ -91,6 +95,12 @@ def _converted(old: dict[str, Json], kind: str) -> dict[str, Json]:
         return held  # a list of objects becomes the object, with its fields
     if kind == "union" and was not in ("any", "union"):
         return {"anyOf": [old, {"type": "number" if was == "string" else "string"}]}
+    if kind == "tagged union" and was == "object":
+        tag = free_name("kind", properties_of(old))
+        first = with_fields(
+            old, "", [(tag, {"type": "string", "const": "first"}, True)], next(iter(properties_of(old)), None)
+        )[0]
+        return {"anyOf": [first, _tagged(tag, "second")]}
     if kind == "choice" and was in ("constant", "integer", "number"):
         values = [old["const"]] if was == "constant" else [1, 2]
         return without(old, "const") | {"type": old.get("type", type_of(values[0])), "enum": values}
@@ -122,16 +132,19 @@ def with_keyword(schema: Json, pointer: str, keyword: str, value: Json) -> Json:
     return put(schema, pointer, sub | {keyword: value})
 
 
-def with_required(schema: Json, slot: Slot, required: bool) -> Json:
-    owner = pointers.parent(slot.pointer, 2)
-    if required == is_required(schema, slot):
-        return schema
-    names = [name for name in required_of(at(schema, owner)) if name != slot.name]
-    if required:  # in the order of the fields, as far as the list already is
-        order = {name: index for index, name in enumerate(at(schema, owner)["properties"])}
-        place = next((n for n, name in enumerate(names) if order.get(name, -1) > order[slot.name]), len(names))
-        names.insert(place, slot.name)
-    return put(schema, owner, _with_names(schema, at(schema, owner), names))
+def with_required(schema: Json, slots: Sequence[Slot], required: bool) -> Json:
+    owners: dict[str, set[str]] = {}
+    for slot in slots:
+        owners.setdefault(pointers.parent(slot.pointer, 2), set()).add(slot.name)
+    for owner, chosen in owners.items():
+        sub = at(schema, owner)
+        order, old = {name: index for index, name in enumerate(properties_of(sub))}, required_of(sub)
+        names = [*old, *(chosen - set(old))] if required else [name for name in old if name not in chosen]
+        # New names take their place in the order of the fields, unless the list has an order of its own.
+        start = 0 if old == sorted(old, key=lambda name: order.get(name, len(order))) else len(old)
+        names[start:] = sorted(names[start:], key=lambda name: order.get(name, len(order)))
+        schema = put(schema, owner, _with_names(schema, sub, names)) if names != old else schema
+    return schema
 
 
 def _with_names(schema: Json, sub: dict[str, Json], required: list[str]) -> dict[str, Json]:
@@ -148,12 +161,13 @@ def with_fields(
 ) -> tuple[Json, list[str]]:
     """Adds fields, under free names, in front of the one named `before` or at the end. Also returns their pointers."""
     sub = at(schema, owner)
-    old = sub["properties"] if isinstance(sub.get("properties"), dict) else {}
+    old = properties_of(sub)
     added: dict[str, Json] = {}
     required = required_of(sub)
     for wanted, member, needed in members:
-        added[name := free_name(wanted, old.keys() | added.keys() if added else old)] = member
-        required = required + [name] * (needed and name not in required)
+        added[name := free_name(wanted, ChainMap(added, old))] = member
+        required += [name] * needed
+    required = list(dict.fromkeys(required))
     items = list(old.items())
     place = list(old).index(before) if before in old else len(items)
     sub = _with_names(schema, sub | {"properties": dict(items[:place] + list(added.items()) + items[place:])}, required)
@@ -167,7 +181,7 @@ def with_member(schema: Json, adder: Slot) -> tuple[Json, list[str]]:
     members = list(sub[str(keyword)])
     new: Json = {"type": "string"}
     if adder.role == "add branch" and (tag := tag_of(schema, adder.pointer)):
-        new = _tagged(tag, f"option_{len(members) + 1}")
+        new = in_dialect_of(schema, _tagged(tag, f"option_{len(members) + 1}"))
     pointer = pointers.join(adder.pointer, str(keyword), len(members))
     return put(schema, adder.pointer, _with_members(sub, str(keyword), [*members, new])), [pointer]
 
@@ -185,11 +199,27 @@ def outermost(slots: Iterable[Slot]) -> list[Slot]:
 
 
 def without_slots(schema: Json, slots: Sequence[Slot]) -> Json:
-    groups: dict[tuple[str, str], list[str]] = {}
+    return _removed(schema, slots, for_good=True)
+
+
+def _without_dependencies(sub: dict[str, Json], gone: set[str]) -> dict[str, Json]:
+    """A field that needs a deleted one could never be valid again."""
+    for keyword in ("dependentRequired", "dependentSchemas", "dependencies"):
+        if isinstance(sub.get(keyword), dict):
+            needs = without(sub[keyword], *gone)
+            lists = {
+                key: [n for n in names if str(n) not in gone] for key, names in needs.items() if type(names) is list
+            }
+            sub = sub | {keyword: without(needs | lists, *(key for key in lists if not lists[key]))}
+    return sub
+
+
+def _removed(schema: Json, slots: Sequence[Slot], *, for_good: bool) -> Json:
+    groups: dict[tuple[str, str], set[str]] = {}
     for slot in outermost(slots):
         alone = slot.role == "item" or (slot.pointer.endswith("/additionalProperties") and slot.role == "value")
         container = slot.pointer if alone else pointers.parent(slot.pointer)
-        groups.setdefault((pointers.parent(container), pointers.split(container)[-1]), []).append(
+        groups.setdefault((pointers.parent(container), pointers.split(container)[-1]), set()).add(
             pointers.split(slot.pointer)[-1]
         )
     # The deepest go first, since removing from a list moves what follows.
@@ -198,7 +228,8 @@ def without_slots(schema: Json, slots: Sequence[Slot]) -> Json:
         if keyword in ("properties", "patternProperties"):
             sub = sub | {keyword: without(sub[keyword], *keys)}
             if keyword == "properties" and "required" in sub:
-                sub = _with_names(schema, sub, [name for name in required_of(sub) if name not in set(keys)])
+                sub = _with_names(schema, sub, [name for name in required_of(sub) if name not in keys])
+            sub = _without_dependencies(sub, keys) if for_good and keyword == "properties" else sub
         elif isinstance(sub[keyword], list):
             kept = [member for index, member in enumerate(sub[keyword]) if str(index) not in keys]
             if not kept:
@@ -217,11 +248,14 @@ def moved(schema: Json, slots: Sequence[Slot], owner: str, before: Slot | None) 
         raise SchemawrightError("A field cannot move into itself.")
     if all(slot.role == "field" for slot in slots) and kind_of(at(schema, owner)) in ("object", "map"):
         members = [member_at(schema, slot) for slot in slots]
-        names = list(at(schema, owner).get("properties", {}))
+        names = list(properties_of(at(schema, owner)))
         staying = set(names) - {slot.name for slot in slots if pointers.parent(slot.pointer, 2) == owner}
+        arriving = Counter(slot.name for slot in slots)
+        if clash := next((name for name, uses in arriving.items() if uses > 1 or name in staying), None):
+            raise SchemawrightError(f"There would be two fields named {clash} there. Rename one first.")
         start = names.index(before.name) if before and before.role == "field" else len(names)
         anchor = next((name for name in names[start:] if name in staying), None)
-        after, places = with_fields(without_slots(schema, slots), owner, members, anchor)
+        after, places = with_fields(_removed(schema, slots, for_good=False), owner, members, anchor)
         if len(staying) + len(slots) == len(names) and "required" in at(schema, owner):  # only the order changed
             after = with_keyword(after, owner, "required", at(schema, owner)["required"])
         return after, places
@@ -236,16 +270,3 @@ def moved(schema: Json, slots: Sequence[Slot], owner: str, before: Slot | None) 
     rest = [index for index in range(len(members)) if index not in picked]
     order = [index for index in rest if index < start] + picked + [index for index in rest if index >= start]
     return put(schema, home, [members[index] for index in order]), [f"{home}/{order.index(index)}" for index in picked]
-
-
-def sharing(old: Json, new: Json) -> Json:
-    """`new`, made of the parts of `old` wherever they are the same, as if it had come from an edit in the form."""
-    if type(old) is not type(new):
-        return new
-    if isinstance(new, dict):
-        merged = {key: sharing(old[key], value) if key in old else value for key, value in new.items()}
-        return old if list(old) == list(merged) and all(merged[key] is old[key] for key in old) else merged
-    if isinstance(new, list):
-        items = [sharing(was, value) for was, value in zip(old, new, strict=False)] + new[len(old) :]
-        return old if len(old) == len(items) and all(a is b for a, b in zip(old, items, strict=True)) else items
-    return old if old == new else new

@@ -8,7 +8,7 @@ from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.keywords import types_of
 from schemawright.app.schema.nullable import union_keyword
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import brief
+from schemawright.app.schema.values import TYPES, brief
 
 Role = Literal["top", "field", "item", "value", "position", "branch", "add field", "add position", "add branch"]
 _JOINS = ("anyOf", "oneOf", "allOf")
@@ -28,6 +28,11 @@ def at(schema: Json, pointer: str) -> dict[str, Json]:
     """The subschema's keywords. True, false and anything malformed have none."""
     found = pointers.get(schema, pointer)
     return found if isinstance(found, dict) else {}
+
+
+def properties_of(sub: dict[str, Json]) -> dict[str, Json]:
+    fields = sub.get("properties")
+    return fields if isinstance(fields, dict) else {}
 
 
 def _branches(sub: dict[str, Json], keyword: str) -> list[int]:
@@ -59,6 +64,8 @@ def kind_of(sub: Json) -> str:
         return "union" if union_keyword(sub) else "all of"
     if len(types) != 1:
         return "several" if types else "any"
+    if types[0] not in TYPES:
+        return "unknown"
     if types == ["array"]:
         return "tuple" if isinstance(sub.get("prefixItems", sub.get("items")), list) else "list"
     free = sub.get("additionalProperties", False) is not False or "patternProperties" in sub
@@ -80,12 +87,8 @@ def tag_of(schema: Json, pointer: str) -> str | None:
 
 
 def _constants(schema: Json, pointer: str) -> dict[str, Json]:
-    fields = at(schema, _resolved(schema, pointer)).get("properties")
-    choices = (
-        {name: kw.choices_of(sub) for name, sub in fields.items() if isinstance(sub, dict)}
-        if isinstance(fields, dict)
-        else {}
-    )
+    fields = properties_of(at(schema, resolved(schema, pointer)))
+    choices = {name: kw.choices_of(sub) for name, sub in fields.items() if isinstance(sub, dict)}
     return {name: values[0] for name, values in choices.items() if values and len(values) == 1}
 
 
@@ -108,12 +111,14 @@ def type_label(schema: Json, pointer: str) -> str:
             return f"{kind} of {type_label(schema, f'{pointer}/{keyword}') if keyword in sub else 'any'}"
         case "union":
             return "tagged union" if tag_of(schema, pointer) else "union"
+        case "unknown":
+            return f"{types_of(sub)[0]}?"
         case "several":
             return " or ".join(name for name in types_of(sub) if name != "null")
     return kind
 
 
-def _resolved(schema: Json, pointer: str) -> str:
+def resolved(schema: Json, pointer: str) -> str:
     passed = set()
     while (pointer := core(schema, pointer)) not in passed and (
         target := target_of(schema, at(schema, pointer))
@@ -125,7 +130,7 @@ def _resolved(schema: Json, pointer: str) -> str:
 
 def holder(schema: Json, pointer: str) -> str:
     """The subschema whose members are the rows beneath this one. A list of objects shows their fields directly."""
-    pointer = _resolved(schema, pointer)
+    pointer = resolved(schema, pointer)
     sub = at(schema, pointer)
     if kind_of(sub) == "list" and isinstance(sub.get("items"), dict) and kind_of(sub["items"]) == "object":
         return f"{pointer}/items"
@@ -143,9 +148,9 @@ _NESTING = {"properties", "items", "prefixItems", "additionalProperties", "patte
 def rows(schema: Json, pointer: str) -> list[Slot]:
     """The members of a holder."""
     sub = at(schema, pointer)
-    kind, found = kind_of(sub), []
-    if isinstance(sub.get("properties"), dict):
-        found += [Slot("field", name, pointers.join(f"{pointer}/properties", name)) for name in sub["properties"]]
+    kind, found = kind_of(sub), list[Slot]()
+    inside = f"{pointer}/properties"
+    found += [Slot("field", name, pointers.join(inside, name)) for name in properties_of(sub)]
     if isinstance(sub.get("patternProperties"), dict):
         found += [
             Slot("value", f"keys like {key}", pointers.join(pointer, "patternProperties", key))
@@ -179,13 +184,20 @@ def rows(schema: Json, pointer: str) -> list[Slot]:
     return found + ([adding[kind]] if kind in adding else [])
 
 
+def plain_fields(sub: dict[str, Json]) -> list[str] | None:
+    """The names of an object's fields, if they alone decide its rows."""
+    others = any(isinstance(sub.get(keyword), dict | list) for keyword in _NESTING - {"properties"})
+    plain = not others and kind_of(sub) == "object" and isinstance(sub.get("properties"), dict)
+    return list(sub["properties"]) if plain else None
+
+
 def opens(schema: Json, pointer: str) -> bool:
     held = holder(schema, pointer)
     return kind_of(at(schema, held)) == "object" or bool(rows(schema, held))
 
 
 def top_rows(schema: Json) -> list[Slot]:
-    top = _resolved(schema, "")
+    top = resolved(schema, "")
     if kind_of(pointers.get(schema, top)) == "object":
         return rows(schema, top)
     return [Slot("top", "(whole value)", "")]

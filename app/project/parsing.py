@@ -165,6 +165,11 @@ def _read_loose(text: str, strict_error: ValueError) -> Parsed:
 
 def _json_fault(error: json.JSONDecodeError) -> str:
     reason = error.msg.removesuffix(" at").removesuffix(" starting")
+    reason = (
+        "a string is not closed on its line"
+        if error.doc[error.pos :].startswith("\n") and "control" in reason
+        else reason
+    )
     found = error.doc[error.pos : error.pos + 1]
     if not found:
         return "the JSON ends before it is complete."
@@ -219,7 +224,9 @@ def _inexpressible(item: Any, line: int) -> ParseError:
 
 def _nested_within_limit(value: Json) -> Json:
     level = [value]
-    for _ in range(MAX_NESTING):
+    # What was accepted on its own must still be read once a project file has put it a few levels down.
+    ours = isinstance(value, dict) and "schemawright" in value
+    for _ in range(MAX_NESTING + 10 * ours):
         level = [
             item
             for held in level

@@ -8,6 +8,7 @@ from schemawright.app.project.files import read_file, to_bytes, write_file
 from schemawright.app.project.model import Project
 from schemawright.app.project.parsing import parse
 from schemawright.app.project.storage import from_data, to_data
+from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import compact
 from schemawright.providers.folders import data_folder
 
@@ -33,9 +34,13 @@ def backups() -> list[Path]:
 
 
 def write_backup(path: Path, project: Project, origin: Origin) -> None:
-    write_file(path, to_bytes(compact({"origin": asdict(origin), "project": to_data(project)})))
+    """A project file with one more key."""
+    write_file(path, to_bytes(compact(to_data(project) | {"origin": asdict(origin)})))
 
 
 def read_backup(path: Path) -> tuple[Project, Origin]:
-    data = parse(read_file(path)).value
-    return from_data(data["project"], str(path)), Origin(**data["origin"])
+    from schemawright.providers.checked import checked
+
+    data = checked(dict[str, Json], parse(read_file(path)).value, str(path))
+    origin = checked(Origin, data.pop("origin", {}), str(path))
+    return from_data(data, str(path)), origin

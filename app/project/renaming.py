@@ -1,7 +1,9 @@
 """Renaming a field, and everything that names it: `required`, references, examples and canned results."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+from schemawright.app.project.bundle import entry_names, repointed
 from schemawright.app.project.edits import Place, contract_at, subject, with_edited
 from schemawright.app.project.model import Project
 from schemawright.app.project.shared_types import places_using
@@ -24,40 +26,63 @@ def with_field_renamed(project: Project, place: Place, pointer: str, new: str) -
         raise SchemawrightError("A field needs a name.")
     if new in pointers.get(schema, owner)["properties"]:
         raise SchemawrightError(f"There is already a field named {new} here.")
-    # Values first, while the schemas still describe them.
-    for other, at in _views(project, place, owner):
+    views = _views(project, place, owner)
+    for other, at in views:  # values first, while the schemas still describe them
         project = _with_values_renamed(project, other, at, old, new)
-    schema = contract_at(project, place).schema
-    for part in _same_object(schema, owner):
+    # Each view's edits are found before any is made, since the first takes the old name away from all.
+    found = [(other, _same_object(contract_at(project, other).document, at, old)) for other, at in views]
+    for other, parts in found:
+        project = _with_respelt(project, other, parts, old, new)
+    return project
+
+
+def _with_respelt(project: Project, place: Place, parts: list[str], old: str, new: str) -> Project:
+    moves = {pointers.join(part, "properties", old): pointers.join(part, "properties", new) for part in parts}
+
+    def follow(pointer: str) -> str:
+        start = pointers.nearest(pointer, moves)
+        return moves[start] + pointer.removeprefix(start) if start else pointer
+
+    contract = contract_at(project, place)
+    refers = any("/properties/" in (node.ref or "") for node in contract.document.references)
+    schema = repointed(contract.schema, follow) if refers else contract.schema
+    for part in parts:
         schema = pointers.put(schema, part, _respelt(pointers.get(schema, part), old, new))
-    return with_edited(project, place, schema)
+    return with_edited(project, place, schema, follow=False)
 
 
 def _views(project: Project, place: Place, owner: str) -> list[tuple[Place, str]]:
     """Every place whose schema holds the object, with its pointer there. A shared type is in many."""
-    definition, steps = project.by_id[place.id], pointers.split(owner)
-    shared = project.types.get(steps[1]) if steps[:1] == ["$defs"] and steps[1:] else None
-    if shared and not pointers.exists(subject(project, place).schema, pointers.join("/$defs", shared.name)):
-        inside = pointers.join("", *steps[2:])
-    elif definition.kind == "type":
-        shared, inside = definition, owner
-    else:
+    definition = subject(project, place)
+    entries = {pointers.join("/$defs", name): shared for shared, name in entry_names(project, definition).items()}
+    entry = pointers.nearest(owner, entries)
+    shared, inside = entries.get(entry, definition), owner.removeprefix(entry)
+    if project.types.get(shared.name) is not shared:
         return [(place, owner)]
-    bundled_at = pointers.join("/$defs", shared.name) + inside
-    return [(Place(shared.id), inside)] + [(user, bundled_at) for user in places_using(project, shared)]
+    users = (user for user in places_using(project, shared) if user != Place(shared.id))
+    names = ((user, entry_names(project, subject(project, user))[shared]) for user in users)
+    return [(Place(shared.id), inside), *((user, pointers.join("/$defs", name) + inside) for user, name in names)]
 
 
-def _same_object(schema: Json, owner: str) -> list[str]:
-    """The object's schema and those that judge the same value, such as an anyOf of required lists. Innermost first."""
-    shallow = pointers.without(pointers.get(schema, owner), "properties", *kw.DEFINITIONS)
-    nodes = reach([Document(shallow).root], lambda node: (step for step in node.in_place() if step is not node.target))
-    found = [owner + node.pointer for node in nodes if node.schema or not node.pointer]
-    # A member of an allOf is one object with the schema around it.
-    steps = pointers.split(owner)
-    around = (
-        _same_object(schema, pointers.parent(owner, 2)) if steps[-2:-1] == ["allOf"] and steps[-1].isdecimal() else []
-    )
-    return sorted({*found, *around}, key=len, reverse=True)
+def _same_object(document: Document, owner: str, name: str) -> list[str]:
+    """The object's schema and those that speak of the same field, such as a `required` beside a reference to it."""
+
+    def declares(node: Node) -> bool:
+        return any(name in part.named("properties") for part in reach([node], Node.in_place))
+
+    def around(node: Node) -> Iterator[Node]:
+        yield from (user for user in document.references if user.target is node)
+        if node.parent and node.keyword in kw.IN_PLACE:
+            # In a union, another branch's field of that name is its own, and what is around them speaks of both.
+            rivals = node.parent.children[node.keyword] if node.keyword in ("anyOf", "oneOf") else []
+            if name in node.parent.named("properties") or not any(declares(n) for n in rivals if n is not node):
+                yield node.parent
+
+    if owner not in document.nodes:
+        return [owner]
+    outer = reach([document.nodes[owner]], around)
+    same = reach(outer, lambda node: (step for step in node.in_place() if step is not node.target))
+    return sorted((node.pointer for node in same if node.schema), key=len, reverse=True)
 
 
 def _respelt(sub: dict[str, Json], old: str, new: str) -> dict[str, Json]:

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from schemawright.app.project.bundle import referenced_names, type_name, type_reference, types_used, with_types_renamed
 from schemawright.app.project.edits import Place, check_name, contract_at, subject, taken_names, with_edited
-from schemawright.app.project.fields import Member, member_at, outermost, sharing
+from schemawright.app.project.fields import Member, member_at, outermost
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.project.outline import Slot, at, core, target_of
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document
 from schemawright.app.schema.pointer import Json, without
-from schemawright.app.schema.values import free_name, listing
+from schemawright.app.schema.upgrade import all_upgraded, in_dialect_of
+from schemawright.app.schema.values import free_name, listing, sharing
 from schemawright.providers.errors import SchemawrightError
 
 _STAYS_AT_FIELD = ("description", "default", "deprecated")
@@ -41,12 +42,12 @@ def uses(project: Project, shared: Definition) -> list[tuple[Place, str]]:
 
 def with_type_renamed(project: Project, shared: Definition, name: str) -> Project:
     check_name(project, "type", name)
-    result = project.with_changed(replace(shared, name=name))
+    changed = {shared.id: replace(shared, name=name)}
     for place in places_using(project, shared):
-        definition = result.by_id[place.id]
+        definition = changed.get(place.id, project.by_id[place.id])
         schema = with_types_renamed(getattr(definition, place.part), {shared.name: name})
-        result = result.with_changed(replace(definition, **{place.part: schema}))
-    return result
+        changed[place.id] = replace(definition, **{place.part: schema})
+    return project.with_changed(*changed.values())
 
 
 def without_definitions(project: Project, gone: Sequence[Definition]) -> Project:
@@ -61,7 +62,7 @@ def without_definitions(project: Project, gone: Sequence[Definition]) -> Project
 
 
 def detached(schema: Json, part: Json) -> dict[str, Json]:
-    """A part of a schema that stands alone, with all that it refers to in its own `$defs`."""
+    """A part of a schema that stands alone, as 2020-12, with all that it refers to in its own `$defs`."""
     document = Document(schema)
     targets = {node.ref: node.target for node in document.references if node.target}
     names: dict[str, str] = {}
@@ -81,13 +82,14 @@ def detached(schema: Json, part: Json) -> dict[str, Json]:
         return sub
 
     alone: dict[str, Json] = freed(part)
-    return alone | ({"$defs": definitions} if definitions else {})
+    upgraded: dict[str, Json] = all_upgraded(alone | ({"$defs": definitions} if definitions else {}))
+    return upgraded
 
 
 def adopted(project: Project, schema: dict[str, Json]) -> tuple[Project, dict[str, Json]]:
     """The inverse: its `$defs` become shared types. One that the project already has, the same, is not added again."""
     schema = detached(schema, without(schema, *kw.DEFINITIONS))
-    definitions, taken = schema.get("$defs", {}), taken_names(project, "type")
+    definitions, taken = schema.get("$defs", {}), taken_names(project.definitions, "type")
     new = {name for name, sub in definitions.items() if name not in project.types or project.types[name].schema != sub}
     # A type is only the same if all that it refers to is the same.
     refers = {name: set(referenced_names(sub)) for name, sub in definitions.items()}
@@ -140,7 +142,7 @@ def copied_fields(schema: Json, slots: Sequence[Slot]) -> dict[str, Json]:
     return detached(schema, {"type": "object", "properties": properties, "required": required})
 
 
-def pasted_fields(project: Project, data: Json) -> tuple[Project, list[Member]]:
+def pasted_fields(project: Project, data: Json, into: Json) -> tuple[Project, list[Member]]:
     """Takes an object schema, one field's schema, or a mapping of names to schemas."""
     if (
         isinstance(data, dict)
@@ -155,6 +157,7 @@ def pasted_fields(project: Project, data: Json) -> tuple[Project, list[Member]]:
     if not isinstance(data, dict) or kw.ASSERTIONS.isdisjoint(data):
         raise SchemawrightError("The clipboard holds no fields. Copy fields, or a JSON Schema.")
     project, schema = adopted(project, data)
+    schema = in_dialect_of(into, schema)
     if not isinstance(schema.get("properties"), dict):
         return project, [("field", without(schema, "$schema"), True)]
     return project, [(name, sub, name in kw.required_of(schema)) for name, sub in schema["properties"].items()]

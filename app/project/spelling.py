@@ -37,14 +37,17 @@ def read(form: str, keyword: str, text: str, sub: dict[str, Json]) -> Json:
     if not text.strip():
         return UNSET
     if form == "values":
-        return unique(read_value(line.strip(), sub) for line in text.split("\n") if line.strip())
+        # A line that was not touched keeps its value, even one that could not be typed for this field.
+        known = {write_value(value, sub): value for value in sub[keyword]} if isinstance(sub.get(keyword), list) else {}
+        lines = filter(None, map(str.strip, text.split("\n")))
+        return unique(known[line] if line in known else read_value(line, sub) for line in lines)
     if form == "value":
         return read_value(text, {} if keyword == "const" and types_of(sub) != ["string"] else sub)
     if form not in ("number", "count"):
         return text
     number = read_value(text, {})
     if not is_number(number) or (keyword == "multipleOf" and number <= 0):
-        raise ValueError("This must be a number" + " above 0." * (keyword == "multipleOf"))
+        raise ValueError(f"This must be a number{' above 0' * (keyword == 'multipleOf')}.")
     if form == "count" and (type_of(number) != "integer" or number < 0):
         raise ValueError("This must be a whole number, 0 or more.")
     return number
@@ -55,7 +58,7 @@ def write(form: str, value: Json, sub: dict[str, Json]) -> str:
         return ""
     if form == "values" and isinstance(value, list):
         return "\n".join(write_value(item, sub) for item in value)
-    return value if form in ("text", "format") and isinstance(value, str) else write_value(value, sub)
+    return value if form in ("text", "prose", "format") and isinstance(value, str) else write_value(value, sub)
 
 
 def pasted_list(text: str) -> str:
@@ -63,10 +66,9 @@ def pasted_list(text: str) -> str:
     text = text.strip()
     try:
         listed = parse_json(text)
+        return "\n".join(write_value(item, {}) for item in listed) if isinstance(listed, list) else compact(listed)
     except ValueError:
-        listed = None
-    if isinstance(listed, list):
-        return "\n".join(write_value(item, {}) for item in listed)
+        pass
     if "\n" in text or "\r" in text or not text:
         return "\n".join(text.splitlines())
     return "\n".join(

@@ -1,5 +1,6 @@
 """The one walker: every subschema of a document as a node, with its references resolved offline."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from urllib.parse import unquote, urldefrag, urljoin
@@ -33,7 +34,19 @@ class SchemaError(SchemawrightError):
 class Node:
     """One subschema. `schema` is always a dict, and is empty where `raw` is true or false."""
 
-    __slots__ = ("base", "children", "key", "keyword", "parent", "pointer", "raw", "ref", "schema", "target")
+    __slots__ = (
+        "__weakref__",
+        "_up",
+        "base",
+        "children",
+        "key",
+        "keyword",
+        "pointer",
+        "raw",
+        "ref",
+        "schema",
+        "target",
+    )
 
     def __init__(
         self, raw: Json, pointer: str, parent: "Node | None" = None, keyword: str = "", key: str | None = None
@@ -41,13 +54,19 @@ class Node:
         self.raw = raw
         self.schema: dict[str, Json] = raw if isinstance(raw, dict) else {}
         self.pointer = pointer
-        self.parent = parent
+        # Weak, so that a document is freed at once. Collecting its cycles would stall the window after each edit.
+        self._up = weakref.ref(parent) if parent else None
         self.keyword = keyword  # of the parent, under which this node stands
         self.key = key  # its name or position there, if the keyword holds several
         self.base: str = parent.base if parent else _BASE
         self.children: dict[str, list[Node]] = {}
         self.ref: str | None = None
         self.target: Node | None = None  # where `ref` leads, if that is inside the document
+
+    @property
+    def parent(self) -> "Node | None":
+        """Keep the document, or its root, for as long as this is needed."""
+        return self._up() if self._up else None
 
     def one(self, keyword: str) -> "Node | None":
         found = self.children.get(keyword)

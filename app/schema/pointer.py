@@ -8,7 +8,8 @@ Json = Any
 
 def join(base: str, *steps: str | int) -> str:
     for step in steps:
-        base += "/" + str(step).replace("~", "~0").replace("/", "~1")
+        step = str(step)
+        base += "/" + (step.replace("~", "~0").replace("/", "~1") if "/" in step or "~" in step else step)
     return base
 
 
@@ -69,7 +70,8 @@ def _key(container: Json, step: str) -> str | int:
 
 
 def without(mapping: dict[str, Json], *keys: str) -> dict[str, Json]:
-    return {key: value for key, value in mapping.items() if key not in keys}
+    unwanted = set(keys)
+    return {key: value for key, value in mapping.items() if key not in unwanted}
 
 
 def renamed(mapping: dict[str, Json], old: str, new: str) -> dict[str, Json]:

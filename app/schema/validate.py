@@ -18,6 +18,7 @@ from schemawright.app.schema.document import Document, SchemaError
 from schemawright.app.schema.keywords import FORMATS, REFERENCES, Dialect
 from schemawright.app.schema.patterns import matcher, text_check
 from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.upgrade import with_nullable_flag_read
 from schemawright.app.schema.values import brief, is_number, listing, shorten, type_of
 from schemawright.app.schema.wording import phrase
 
@@ -46,9 +47,11 @@ class Validator:
         for node in document.nodes.values():
             # On meeting this keyword, jsonschema would go back to its own class and its unbounded regexes.
             node.schema.pop("$schema", None)
+            node.schema.update(with_nullable_flag_read(node.schema))
         self._pointers = {id(node.raw): node.pointer for node in document.nodes.values() if node.schema}
         # An empty registry, or jsonschema would download remote references.
-        self._validator = _validator_class(document.dialect, formats)(document.root.raw, registry=Registry())
+        made = _validator_class(document.dialect, formats)
+        self._validator = self._run(lambda: made(document.root.raw, registry=Registry()))
 
     def problems(self, value: Json) -> list[Problem]:
         leaves = (leaf for error in self._errors(value) for leaf in _closest(error))

@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 from collections.abc import Container, Iterable
 
 from schemawright.app.schema.pointer import Json
 
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _COMPACT = json.JSONEncoder(ensure_ascii=False)
 _TYPE_OF = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object", type(None): "null"}
@@ -75,3 +77,26 @@ def free_name(wanted: str, taken: Container[str], most: int | None = None) -> st
         suffix = f"_{number}"
         name = wanted[: most and most - len(suffix)] + suffix
     return name
+
+
+def sharing(old: Json, new: Json) -> Json:
+    """`new`, made of the parts of `old` wherever they are the same."""
+    if old is new or type(old) is not type(new):
+        return new
+    if isinstance(new, dict):
+        merged = {key: sharing(old[key], value) if key in old else value for key, value in new.items()}
+        return old if list(old) == list(merged) and all(merged[key] is old[key] for key in old) else merged
+    if isinstance(new, list):
+        items = [sharing(was, value) for was, value in zip(old, new, strict=False)] + new[len(old) :]
+        return old if len(old) == len(items) and all(a is b for a, b in zip(old, items, strict=True)) else items
+    return old if old == new else new
+
+
+def capitalised(text: str) -> str:
+    """str.capitalize would lower the rest, which may quote the user."""
+    return text[:1].upper() + text[1:]
+
+
+def inert(text: str) -> str:
+    """With control characters spelt out, in escapes that leave the meaning of JSON as it is."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

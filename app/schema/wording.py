@@ -1,7 +1,7 @@
 """Constraints in words, for descriptions that a model reads and for errors that people read."""
 
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import compact, count, shorten
+from schemawright.app.schema.values import capitalised, compact, count, shorten
 
 _LONGEST_SCHEMA = 400
 _PLAIN = {
@@ -60,4 +60,4 @@ def with_remarks(description: Json, remarks: list[str]) -> str:
     joined = "; ".join(remarks)
     if not joined:
         return said
-    return f"{said} ({joined})" if said else joined[0].upper() + joined[1:]
+    return f"{said} ({joined})" if said else capitalised(joined)

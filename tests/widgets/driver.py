@@ -57,8 +57,12 @@ class Driver:
         )
         self.settle()
 
+    def action(self, title):
+        self.window.commands.refresh()
+        return next(action for action in self.window.commands.made.values() if action.text().replace("&", "") == title)
+
     def menu(self, title):
-        action = self.window.commands[title]
+        action = self.action(title)
         assert action.isEnabled(), f"{title} is disabled"
         action.trigger()
 
@@ -68,7 +72,8 @@ class Driver:
             QApplication.processEvents()
 
     def type(self, text):
-        QTest.keyClicks(QApplication.focusWidget(), text)
+        for character in text:
+            QTest.keyClicks(QApplication.focusWidget(), character)
 
     def click(self, widget, position=None):
         assert widget.isVisible() and widget.isEnabled()
@@ -89,7 +94,7 @@ class Driver:
         self.settle()
 
     def cell(self, pointer, column=NAME):
-        self.form.select(pointer)
+        self.form.select(pointer) or self.form.setCurrentIndex(self.form.fields.index(0, NAME))
         self.form.scrollTo(index := self.form.currentIndex().siblingAtColumn(column))
         return self.form.visualRect(index)
 

@@ -133,3 +133,42 @@ def test_a_pasted_error_lands_on_the_field(app):
     app.settle()
     app.answer("Go to field")
     assert (app.workspace.definition.name, app.form.slot.name) == ("search_help", "limit")
+
+
+def test_fix_all_keeps_a_name_that_was_still_being_typed(app):
+    app.load(new_object(stars={"type": "int"}))
+    app.menu("Rename definition")
+    app.type("rate")
+    app.press("Fix all…")
+    app.settle()
+    app.answer("Apply")
+    assert (app.workspace.definition.name, app.findings) == ("rate", [])
+
+
+def test_silencing_a_false_schema_does_not_make_it_true(app):
+    app.load(new_object() | {"properties": {"a": False}}, targets=("mcp",))
+    app.menu("Next finding")
+    app.menu("Silence this finding here")
+    assert not app.workspace.contract.validator.is_valid({"a": 1})
+
+
+def test_a_target_listed_twice_survives_the_dialog(app):
+    app.load(STARS, targets=(both := ("openai-strict", "openai-strict@chat")))
+    app.menu("Targets…")
+    app.answer("OK")
+    assert app.workspace.project.targets == both
+
+
+def test_a_shared_type_shows_what_its_users_will_be_told(app):
+    app.open_definition("Money")
+    assert app.findings == ["unsupported-keyword"]
+
+
+def test_blocked_tools_can_be_left_out_of_an_export(app):
+    app.workspace.open(app.workspace.project.with_added(Definition("bad", "tool", "bad", new_object(a={"type": "x"}))))
+    app.menu("Export…")
+    app.settle()
+    app.answer("Leave them out")
+    app.settle()
+    app.answer("Copy")
+    assert len(json.loads(QApplication.clipboard().text())["tools"]) == 4

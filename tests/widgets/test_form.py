@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 
 from schemawright.app.project import outline
 from schemawright.app.project.fields import new_object
+from schemawright.app.project.model import Definition
+from schemawright.app.schema.document import Document
 from schemawright.app.schema.validate import Validator
 from tests.widgets.driver import DESCRIPTION, NAME, TYPE
 
@@ -82,15 +84,17 @@ def test_the_type_menu_keeps_the_description_and_unknown_keywords(app):
 
 
 def test_typing_a_constraint_is_one_step_and_bad_text_changes_nothing(app):
-    app.load(new_object(n={"type": "integer"}))
+    app.load(new_object(n={"type": "integer", "maximum": 1}))
     app.click_field("/properties/n")
     app.design.details.editors["maximum"].setFocus()
-    app.type("120x")
-    assert app.schema["properties"]["n"] == {"type": "integer", "maximum": 120}
-    assert QApplication.focusWidget().property("look") == "bad"
+    app.design.details.editors["maximum"].selectAll()
+    app.type("120,")
+    assert app.schema["properties"]["n"]["maximum"] == 1
+    assert app.design.details.fault.text() == "Maximum is not changed. This must be a number."
+    app.keys("Backspace")
+    assert app.schema["properties"]["n"]["maximum"] == 120
     app.keys("Ctrl+Z")
-    assert app.schema["properties"]["n"] == {"type": "integer"}
-    assert app.design.details.editors["maximum"].text() == ""
+    assert app.design.details.editors["maximum"].text() == "1" and not app.workspace.undo.canUndo()
 
 
 def test_a_pasted_list_becomes_choices_and_null_is_kept_apart(app):
@@ -250,9 +254,17 @@ def assert_in_step(app):
         assert [index.data() for index in rows] == [slot.name for slot in wanted]
 
 
-@pytest.mark.parametrize("seed", range(4))
+def count_fields(project):
+    documents = (Document(definition.schema) for definition in project.definitions)
+    return sum(node.keyword == "properties" for document in documents for node in document.nodes.values())
+
+
+@pytest.mark.parametrize("seed", range(6))
 def test_random_edits_and_undos_hold_under_the_model_tester(app, qtmodeltester, seed):
-    app.open_definition("refund_order")
+    draft7 = {"$schema": "http://json-schema.org/draft-07/schema#"} | new_object(a=TEXT, b={"$ref": "#/properties/a"})
+    node = Definition("Node", "type", "Node", new_object(kid={"$ref": "#/$defs/Node"}, a=TEXT))
+    app.workspace.open(app.workspace.project.with_added(node, Definition("old", "tool", "old", draft7)))
+    app.open_definition(("refund_order", "Node", "old")[seed % 3])
     qtmodeltester.check(app.form.fields)
     chance, form, do, undo = random.Random(seed), app.form, app.form.commands, app.workspace.undo
     history = [app.workspace.project]
@@ -284,7 +296,9 @@ def test_random_edits_and_undos_hold_under_the_model_tester(app, qtmodeltester, 
                 "Move down",
             ]
             titles += ["Move into the object above", "Move out of its object", "Inline the shared type"]
-            app.window.commands[chance.choice(titles)].trigger()
+            before = count_fields(app.workspace.project)
+            app.action(title := chance.choice(titles)).trigger()
+            assert not title.startswith("Move") or count_fields(app.workspace.project) == before
         if undo.index() < len(history) and history[undo.index()] is not app.workspace.project:
             del history[undo.index() :]
         history += [app.workspace.project] * (undo.index() == len(history))
@@ -295,3 +309,83 @@ def test_random_edits_and_undos_hold_under_the_model_tester(app, qtmodeltester, 
         undo.undo()
         assert app.workspace.project is project
         assert_in_step(app)
+
+
+def test_a_menu_action_first_takes_what_is_being_typed(app):
+    app.load(new_object(a=TEXT, b=TEXT))
+    app.click_field("/properties/a", DESCRIPTION)
+    app.type("Kept")
+    app.menu("Move down")
+    assert list(app.schema["properties"].items()) == [("b", TEXT), ("a", TEXT | {"description": "Kept"})]
+
+
+def test_an_emptied_type_cell_changes_nothing(app):
+    app.load(schema := new_object(box=new_object(a=TEXT)))
+    app.form.edit_cell(app.form.fields.index(0, NAME), TYPE)
+    app.keys("Backspace", "Return")
+    assert app.schema is schema
+
+
+@pytest.mark.parametrize(
+    "odd", [None, 7, "text", [], False, {"type": "tuple"}, {"type": "reference"}, {"properties": None}]
+)
+def test_a_malformed_field_can_be_shown_and_mended(app, odd):
+    app.load(new_object(a=odd))
+    app.click_field("/properties/a")
+    app.click(app.design.details.more)
+    app.menu("Add field inside")
+    app.type("b")
+    app.keys("Return")
+    assert app.schema["properties"]["a"]["properties"] == {"b": TEXT}
+
+
+def test_a_pasted_example_is_not_split_and_untouched_choices_keep_their_values(app):
+    app.load(new_object(a={"type": "string", "enum": ["a", None, 1]}))
+    app.click_field("/properties/a")
+    app.click(app.design.details.more)
+    pasted = QMimeData()
+    pasted.setText("Paris, France")
+    app.design.details.editors["examples"].insertFromMimeData(pasted)
+    app.design.details.editors["enum"].appendPlainText("b")
+    assert app.schema["properties"]["a"] == {
+        "type": "string",
+        "enum": ["a", None, 1, "b"],
+        "examples": ["Paris, France"],
+    }
+
+
+def test_a_refused_line_stays_to_be_corrected(app):
+    app.load(new_object(city=TEXT))
+    app.menu("Add field")
+    app.type("city: int")
+    app.keys("Return")
+    assert QApplication.focusWidget().text() == "city: int" and names(app) == ["city"]
+
+
+def test_a_tool_without_a_schema_can_be_given_one(app):
+    app.load(None)
+    app.click_field("", TYPE)
+    app.choose("object")
+    assert app.schema == new_object()
+
+
+def test_the_items_of_a_list_can_be_extracted(app):
+    app.load(new_object(lines={"type": "array", "items": new_object(sku=TEXT)}))
+    app.click_field("/properties/lines")
+    app.menu("Extract its items to a shared type…")
+    app.answer("OK")
+    app.settle()
+    assert app.schema["properties"]["lines"] == {"type": "array", "items": {"$ref": "#/$defs/Lines"}}
+
+
+def test_no_two_actions_that_work_together_share_a_key(app):
+    app.click_field("/properties/order_id")
+    actions = app.window.commands.made
+    for focus in (app.form, app.design.sidebar.list):
+        keys = [
+            key.toString()
+            for action, made in actions.items()
+            if made.isEnabled() and action.within in (None, focus)
+            for key in made.shortcuts()
+        ]
+        assert len(keys) == len(set(keys))

@@ -62,6 +62,7 @@ def test_an_edit_inside_a_bundled_type_goes_to_the_shared_type(app):
     app.workspace.committing.emit()
     assert app.workspace.project.types["Money"].schema["properties"]["currency"]["enum"][-1] == "CHF"
     assert app.workspace.definition is tool
+    assert "shared type Money" in app.window.message.text()
 
 
 def test_as_sent_shows_the_adapted_tool_and_its_changes(app):
@@ -77,3 +78,13 @@ def test_as_sent_shows_the_adapted_tool_and_its_changes(app):
     assert pane.code.isReadOnly()
     app.click_row(pane.changes, 0)
     assert app.form.slot.name == "limit"
+
+
+def test_leaving_the_project_asks_about_unfinished_text(app):
+    put_cursor_after(app, '"string"')
+    app.type(', "minLe')
+    app.menu("New project")
+    assert "get_order_status does not parse" in app.texts(app.until(app.dialog))
+    app.answer("Cancel")
+    app.settle()
+    assert '"minLe' in text_of(app.design.json.code)

@@ -3,8 +3,9 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QApplication, QLabel
 
+from schemawright.app.project.fields import new_object
 from schemawright.app.settings import settings_path
 from schemawright.providers import local
 from schemawright.widgets.dialogs.download import DownloadDialog
@@ -39,7 +40,7 @@ def test_an_invalid_value_is_marked_and_linked_to_its_field(app, server):
     call, result = playground.transcript.cards[1:3]
     assert call.findChild(Value).marked == ["/limit"] and "underline" in call.findChild(Value).text()
     assert not result.event_shown.result.executed
-    app.click(playground.inspector.links[0])
+    app.press("Go to limit")
     assert app.window.is_designing and app.form.slot.name == "limit"
 
 
@@ -81,7 +82,7 @@ def test_stop_hangs_up_and_offers_the_prompt_again(app, server):
     app.keys("Escape")
     app.until(server.hung_up.is_set)
     app.settle()
-    assert (playground.transcript.remarks, text_of(playground.prompt)) == (["Stopped."], "Go on.")
+    assert app.texts(playground.transcript).endswith("Stopped.") and text_of(playground.prompt) == "Go on."
 
 
 def test_a_refusal_is_shown_as_not_used(app, server):
@@ -98,7 +99,7 @@ def test_a_400_leads_to_its_field(app, server):
     app.use_server(server)
     playground = app.send("Hello")
     assert said in app.texts(playground.transcript)
-    app.click(playground.inspector.links[0])
+    app.press("Go to query")
     assert (app.workspace.definition.name, app.form.slot.name) == ("search_help", "query")
 
 
@@ -146,7 +147,7 @@ def test_a_connection_is_added_tested_and_used_and_its_key_is_not_stored(app, se
 def test_a_missing_key_says_what_to_do_and_keeps_the_prompt(app):
     app.window.access.choose("anthropic:claude-sonnet-5-6")
     playground = app.send("Hi")
-    assert "has no key" in playground.transcript.remarks[0] and text_of(playground.prompt) == "Hi"
+    assert "has no key" in app.texts(playground.transcript) and text_of(playground.prompt) == "Hi"
 
 
 def test_the_first_use_of_the_built_in_model_asks_and_can_be_cancelled(app, monkeypatch, tmp_path):
@@ -191,3 +192,32 @@ def test_a_draft_is_added_only_when_accepted(app, server):
     app.answer("Add to the project")
     assert app.workspace.definition.name == "book_table"
     assert app.schema["properties"] == {"guests": {"type": "integer", "description": "How many"}}
+
+
+def test_a_placeholder_leads_to_giving_the_tool_a_result(app, server):
+    app.load(new_object())
+    server.play(Turn(calls=[("t", {})]), Turn("Hm."))
+    app.use_server(server)
+    app.send("Call it.")
+    app.press("Give this tool a result…")
+    app.type("42")
+    assert app.workspace.definition.results[0].content == 42
+
+
+def test_a_long_answer_can_be_read_whole_and_control_characters_are_spelt_out(app, server):
+    server.play(Turn(answer := "\u202eevil " + "word " * 2000 + "end", piece=2000))
+    app.use_server(server)
+    playground = app.send("Go on at length.")
+    assert "\\u202eevil" in app.texts(playground.transcript)
+    app.press(f"Show all {len(answer):,} characters…")
+    app.answer("Copy")
+    assert QApplication.clipboard().text() == answer
+
+
+def test_the_schema_rules_follow_the_protocol(app):
+    app.menu("Connections…")
+    app.press("Add")
+    dialog = app.dialog()
+    dialog.wire.setCurrentIndex(0)
+    dialog.wire.activated.emit(0)
+    assert dialog.target.currentData() == "anthropic-strict"

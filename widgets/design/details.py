@@ -42,7 +42,7 @@ class Control:
     keyword: str
     title: str
     kinds: tuple[str, ...]
-    form: str  # number, count, text, value, values, flag, closed or format
+    form: str  # number, count, text, prose, value, values, flag, closed or format
     basic: bool = False  # shown without asking for more
 
 
@@ -67,6 +67,7 @@ CONTROLS = (
     Control("title", "Title", _VALUES, "text"),
     Control("uniqueItems", "No item twice", ("list",), "flag"),
     Control("pattern", "Pattern", ("string",), "text"),
+    Control("description", "Description", _VALUES, "prose"),
     Control("examples", "Examples", _VALUES, "values"),
 )
 _IN_THE_TREE = {
@@ -75,7 +76,7 @@ _IN_THE_TREE = {
 }  # fmt: skip
 
 
-class _Lines(QPlainTextEdit):
+class _Choices(QPlainTextEdit):
     def insertFromMimeData(self, source: QMimeData) -> None:
         self.insertPlainText(spelling.pasted_list(source.text()))
 
@@ -98,14 +99,15 @@ class Details(QFrame):
         self.more.setCheckable(True)
         self.more.toggled.connect(self.refresh)
         self._others = label(look="muted", wrap=True, selectable=True)
+        self.fault = label(look="bad", wrap=True)
         first = row(self._name, self._top_type, 4, self._basic, self.nullable, STRETCH, self.more)
         first.addStrut(self.fontMetrics().height() + 14)
-        self.setLayout(parts.column(first, self._grid, self._others, margins=(16, 8, 12, 8), spacing=6))
+        self.setLayout(parts.column(first, self._grid, self.fault, self._others, margins=(16, 8, 12, 8), spacing=6))
         view.picked.connect(self.refresh)
 
     @property
     def _slot(self) -> Slot:
-        return self._view.slot or Slot("top", "", "")
+        return self._view.slot or Slot("top", "", outline.resolved(self._workspace.schema, ""))
 
     def _place_of(self, keyword: str) -> str:
         schema, outer = self._workspace.schema, self._slot.pointer
@@ -121,6 +123,7 @@ class Details(QFrame):
             f"Set {control.title.lower()}",
             lambda schema: fields.with_keyword(schema, at, control.keyword, value),
             run=(at, control.keyword) if control.form not in ("flag", "closed") else None,
+            follow=False,
         )
 
     def _choose_top_type(self) -> None:
@@ -128,7 +131,7 @@ class Details(QFrame):
 
     def refresh(self) -> None:
         schema, slot = self._workspace.schema, self._slot
-        if schema is None or not self._view.is_in_step:
+        if self._workspace.place is None or not self._view.is_in_step:
             return
         inner = outline.at(schema, outline.core(schema, slot.pointer))
         kind = outline.kind_of(inner)
@@ -139,9 +142,9 @@ class Details(QFrame):
             self._build(shown)
         for show in self._shows:
             show()
-        self._name.setText(shorten(slot.name, 24) if slot.pointer else "Top level")
-        self._top_type.setVisible(not slot.pointer)
-        self._top_type.setText(parts.literal(f"{outline.type_label(schema, '')} ▾") if not slot.pointer else "")
+        self._name.setText(shorten(slot.name, 24) if slot.name else "Top level")
+        self._top_type.setVisible(not slot.name)
+        self._top_type.setText(parts.literal(f"{outline.type_label(schema, slot.pointer)} ▾") if not slot.name else "")
         self.nullable.setVisible(self._view.slot is not None and kind not in ("any", "null"))
         self.nullable.setChecked(fields.takes_null(schema, slot.pointer))
         self.more.setText("Less ▴" if self.more.isChecked() else "More ▾")
@@ -157,13 +160,15 @@ class Details(QFrame):
         parts.clear(self._basic)
         parts.clear(self._grid)
         self._shows, self.editors = [], {}
+        self._show_fault("")
         cell = 0
         for control in controls:
             self.editors[control.keyword] = editor = self._editor(control)
             editor.setAccessibleName(control.title)
             parts.use_project_undo(editor)
             title = label("" if isinstance(editor, QCheckBox) else control.title, "muted")
-            wide = control.form == "values" or control.keyword == "pattern"
+            tall = control.form in ("values", "prose")
+            wide = tall or control.keyword == "pattern"
             if control.basic and not wide:
                 editor.setFixedWidth(
                     editor.sizeHint().width()
@@ -180,11 +185,9 @@ class Details(QFrame):
                 title,
                 cell // 3,
                 cell % 3 * 2,
-                Qt.AlignmentFlag.AlignTop if control.form == "values" else parts.CENTRE_LEFT,
+                Qt.AlignmentFlag.AlignTop if tall else parts.CENTRE_LEFT,
             )
-            self._grid.addWidget(
-                editor, cell // 3, cell % 3 * 2 + 1, 1, 5 if control.form == "values" else 3 if wide else 1
-            )
+            self._grid.addWidget(editor, cell // 3, cell % 3 * 2 + 1, 1, 5 if tall else 3 if wide else 1)
             if control.keyword == "pattern":
                 self._grid.addLayout(self._pattern_tester(), cell // 3, 4, 1, 2)
             cell += 3 if wide else 1
@@ -198,6 +201,9 @@ class Details(QFrame):
             box.clicked.connect(lambda checked: self._set(control, on if checked else UNSET))
             self._shows.append(lambda: box.setChecked(self._value(control.keyword) is on))
             return box
+        if control.form == "prose":
+            self._bind(control, box_of_text := parts.text_edit(control.title, lines=2))
+            return box_of_text
         if control.form == "format":
             choice = QComboBox(editable=True)
             choice.addItems(["", *kw.FORMATS])
@@ -206,10 +212,14 @@ class Details(QFrame):
             self._bind(control, choice.lineEdit() or QLineEdit())
             return choice
         editor = (
-            _Lines() if control.form == "values" else parts.line_edit(control.title, mono=control.keyword == "pattern")
+            (_Choices() if control.keyword == "enum" else QPlainTextEdit())
+            if control.form == "values"
+            else parts.line_edit(control.title, mono=control.keyword == "pattern")
         )
-        if isinstance(editor, _Lines):
-            editor.setPlaceholderText("One on each line. A pasted list is split for you.")
+        if isinstance(editor, QPlainTextEdit):
+            editor.setPlaceholderText(
+                "One on each line." + " A pasted list is split for you." * (control.keyword == "enum")
+            )
             editor.setTabChangesFocus(True)
             editor.setFont(font(mono=True))
             editor.setFixedHeight(editor.fontMetrics().lineSpacing() * (4 if control.basic else 2) + 20)
@@ -217,8 +227,8 @@ class Details(QFrame):
         return editor
 
     def _bind(self, control: Control, editor: QLineEdit | QPlainTextEdit) -> None:
-        """Each keystroke that leaves a usable value is an edit. Other text stays in the box, marked."""
-        last: list[Json] = [None]
+        """Each keystroke that leaves a usable value is an edit. Other text takes the value back to what it was."""
+        shown: list[Json] = []  # the value before the typing began, and the latest
 
         def sub() -> dict[str, Json]:
             return outline.at(self._workspace.schema, self._place_of("type"))
@@ -226,25 +236,27 @@ class Details(QFrame):
         def typed() -> None:
             text = editor.text() if isinstance(editor, QLineEdit) else text_of(editor)
             try:
-                value = spelling.read(control.form, control.keyword, text, sub())
+                shown[1], fault = spelling.read(control.form, control.keyword, text, sub()), ""
             except ValueError as error:
-                set_look(editor, "bad")
-                editor.setToolTip(tip(str(error)))
-                return
-            set_look(editor, "")
-            editor.setToolTip("")
-            last[0] = [value]
-            self._set(control, value)
+                shown[1], fault = shown[0], f"{control.title} is not changed. {error}"
+            set_look(editor, "bad" if fault else "")
+            if shown[1] is not self._value(control.keyword):
+                self._set(control, shown[1])
+            self._show_fault(fault)
 
         def show() -> None:
             value = self._value(control.keyword)
-            if last[0] is None or last[0][0] is not value:
-                last[0] = [value]
+            if not shown or shown[1] is not value:
+                shown[:] = value, value
                 show_text(editor, spelling.write(control.form, value, sub()))
                 set_look(editor, "")
 
         (editor.textEdited if isinstance(editor, QLineEdit) else editor.textChanged).connect(lambda *_: typed())
         self._shows.append(show)
+
+    def _show_fault(self, fault: str) -> None:
+        self.fault.setText(fault)
+        self.fault.setVisible(bool(fault))
 
     def _pattern_tester(self) -> QLayout:
         self.editors["pattern test"] = sample = parts.line_edit("Text to try the pattern on", "Try some text")

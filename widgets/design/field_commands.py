@@ -9,15 +9,17 @@ from PySide6.QtCore import QModelIndex, QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from schemawright.app.lint.rules.validity import meant_type
 from schemawright.app.project import fields, outline, shared_types
-from schemawright.app.project.edits import Place, contract_at, with_edited
+from schemawright.app.project.bundle import entry_names
+from schemawright.app.project.edits import Place, contract_at, subject, with_edited
 from schemawright.app.project.model import Project
 from schemawright.app.project.outline import Slot
 from schemawright.app.project.parsing import parse
 from schemawright.app.project.renaming import with_field_renamed
+from schemawright.app.project.shorthand import read_field, read_kind
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.upgrade import in_dialect_of
 from schemawright.app.schema.values import pretty
 from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets.design.field_model import DESCRIPTION, NAME, TYPE, Index
@@ -29,8 +31,7 @@ from schemawright.widgets.workspace import Workspace
 if TYPE_CHECKING:
     from schemawright.widgets.design.field_view import FieldView
 
-_HELD = (*fields.SIMPLE, "choice", "object", "union", "any")
-_SHORTHAND = re.compile(r"(.+?)(\?)?(?::\s+(.*))?")
+_HELD = (*fields.SIMPLE, "choice", "object", "tuple", "union", "tagged union", "any")
 
 
 class FieldCommands:
@@ -45,17 +46,6 @@ class FieldCommands:
         lists = {f"{outer} of {name}": f"{outer} of {kind}" for outer in ("list", "map") for name, kind in held.items()}
         return dict(zip(fields.KINDS, fields.KINDS, strict=True)) | shared | lists
 
-    def _kind_in(self, text: str) -> tuple[str | None, str]:
-        """The type at the start of some text, and the rest."""
-        kinds, words = self.kinds(), text.split(" ")
-        lowered = {name.lower(): kind for name, kind in reversed(kinds.items())}
-        for count in range(min(len(words), 4), 0, -1):
-            name = " ".join(words[:count])
-            alias = {"array": "list"}.get(meant := (meant_type(name) or "") if count == 1 else "", meant)
-            if kind := kinds.get(name) or lowered.get(name.lower()) or kinds.get(alias):
-                return kind, " ".join(words[count:])
-        return None, text
-
     def typed(self, index: Index, text: str) -> None:
         slot, workspace = self._view.fields.slot(index), self._workspace
         if slot.adds:
@@ -64,9 +54,9 @@ class FieldCommands:
             workspace.edit(
                 "Rename field", lambda project: with_field_renamed(project, place, slot.pointer, text.strip())
             )
-        elif index.column() == TYPE:
+        elif index.column() == TYPE and text.strip():
             begun = (kind for name, kind in self.kinds().items() if name.lower().startswith(text.strip().lower()))
-            kind, rest = self._kind_in(text.strip())
+            kind, rest = read_kind(text.strip(), workspace.project.types)
             if kind := kind if kind and not rest else next(begun, None):
                 self._retype([slot], kind)
             else:
@@ -74,24 +64,20 @@ class FieldCommands:
         elif index.column() == DESCRIPTION:
             at = outline.description_place(workspace.schema, slot.pointer)
             workspace.edit_schema(
-                "Describe field", lambda s: fields.with_keyword(s, at, "description", text or fields.UNSET)
+                "Describe field",
+                lambda s: fields.with_keyword(s, at, "description", text or fields.UNSET),
+                follow=False,
             )
 
     def _add_typed(self, adder: Slot, text: str) -> None:
-        if not (found := _SHORTHAND.fullmatch(text)):
-            return
-        kind, description = self._kind_in(found[3] or "")
-        choices, _, rest = description.partition(" ")
-        sub = fields.new_schema(kind or "string")
-        if kind is None and "|" in choices:
-            sub, description = sub | {"enum": list(dict.fromkeys(filter(None, choices.split("|"))))}, rest
-        sub = sub | ({"description": description} if description else {})
-        if found[1] in outline.at(self._workspace.schema, adder.pointer).get("properties", ()):
-            self._workspace.complained.emit(f"There is already a field named {found[1]} here.")
-        else:
-            self._workspace.edit_schema(
-                "Add field", lambda s: fields.with_fields(s, adder.pointer, [(found[1], sub, not found[2])])[0]
-            )
+        def added(schema: Json) -> Json:
+            if name in outline.properties_of(outline.at(schema, adder.pointer)):
+                raise SchemawrightError(f"There is already a field named {name} here.")
+            return fields.with_fields(schema, adder.pointer, [(name, in_dialect_of(schema, sub), required)])[0]
+
+        if member := read_field(text, self._workspace.project.types):
+            name, sub, required = member
+            self._workspace.edit_schema("Add field", added, follow=False)
 
     def add_at(self, index: Index) -> None:
         adder = self._view.fields.slot(index)
@@ -147,17 +133,18 @@ class FieldCommands:
                 groups[outer] = menu.addMenu(outer if outer == "shared type" else f"{outer} of")
             if inner or outer not in groups:
                 add_choice(groups.get(outer, menu), inner or name, self._retype, chosen, kind)
+        now = outline.type_label(self._workspace.schema, chosen[0].pointer).split(" of ")[0]
+        current = next((entry for entry in menu.actions() if entry.text().removesuffix(" of") == now), None)
+        menu.setDefaultAction(current or menu.actions()[-1])
+        menu.setActiveAction(current if current and not current.menu() else menu.actions()[0])
         cell = view.visualRect(view.currentIndex().siblingAtColumn(TYPE))
         menu.popup(at or view.viewport().mapToGlobal(cell.bottomLeft()))
 
     def toggle_required(self) -> None:
         slots = [slot for slot in self._view.slots if slot.role == "field"]
         required = not all(outline.is_required(self._workspace.schema, slot) for slot in slots)
-        self._each(
-            "Require field" if required else "Make optional",
-            slots,
-            lambda s, slot: fields.with_required(s, slot, required),
-        )
+        label = "Require field" if required else "Make optional"
+        self._workspace.edit_schema(label, lambda schema: fields.with_required(schema, slots, required), follow=False)
 
     def toggle_nullable(self) -> None:
         slots = self._view.slots
@@ -213,7 +200,9 @@ class FieldCommands:
             assert place
             owner, before = self._after_current()
             try:
-                project, members = shared_types.pasted_fields(project, parse(QGuiApplication.clipboard().text()).value)
+                project, members = shared_types.pasted_fields(
+                    project, parse(QGuiApplication.clipboard().text()).value, self._workspace.schema
+                )
             except SchemawrightError as error:
                 raise SchemawrightError(f"Cannot paste: {error}") from error
             schema, added[:] = fields.with_fields(contract_at(project, place).schema, owner, members, before)
@@ -250,15 +239,15 @@ class FieldCommands:
         if (parent := self._view.currentIndex().parent()).isValid():
             self.move_before(parent.parent(), parent.row() + 1)
 
-    def extract(self) -> None:
+    def extract(self, *, item: bool = False) -> None:
+        """With `item`, what a list holds instead of the list."""
         slot, place = self._view.slot, self._workspace.place
 
         async def asking(slot: Slot, place: Place) -> None:
+            at = outline.holder(self._workspace.schema, slot.pointer) if item else slot.pointer
             suggested = "".join(word[:1].upper() + word[1:] for word in re.split(r"[\W_]+", slot.name))
             if name := await ask_text(self._view, "Extract to a shared type", "Name of the type", suggested):
-                self._workspace.edit(
-                    "Extract type", lambda p: shared_types.with_extracted(p, place, slot.pointer, name)
-                )
+                self._workspace.edit("Extract type", lambda p: shared_types.with_extracted(p, place, at, name))
 
         if slot and place:
             self._job.start(asking(slot, place))
@@ -271,9 +260,10 @@ class FieldCommands:
         """The shared type that the current field refers to."""
         slot, schema = self._view.slot, self._workspace.schema
         target = outline.target_of(schema, outline.at(schema, outline.core(schema, slot.pointer))) if slot else None
-        steps = pointers.split(target or "")
-        shared = self._workspace.project.types.get(steps[1]) if steps[:1] == ["$defs"] and steps[1:] else None
-        return Place(shared.id) if shared and pointers.get(schema, target or "") is shared.schema else None
+        project, place = self._workspace.project, self._workspace.place
+        entries = entry_names(project, subject(project, place)) if place and target else {}
+        shared = next((shared for shared, name in entries.items() if target == pointers.join("/$defs", name)), None)
+        return Place(shared.id) if shared else None
 
     def go_to_type(self) -> None:
         if place := self.shared_type():

@@ -11,6 +11,7 @@ from schemawright.app.project.fields import takes_null
 from schemawright.app.project.outline import Slot
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.upgrade import upgraded
 from schemawright.app.schema.wording import phrases
 from schemawright.widgets.design.field_model import DESCRIPTION, NAME, REQUIRED, TYPE, Index
 from schemawright.widgets.parts import MARKS, line_edit, paint_pill, paint_text
@@ -65,7 +66,7 @@ class FieldDelegate(QStyledItemDelegate):
             area.setRight(paint_pill(painter, area, words, tone, right=True).left() - 8)
         text = description_of(schema, slot)
         if not text:  # with room to spare, the constraints show
-            sub = outline.at(schema, inner)
+            sub = upgraded(outline.at(schema, inner))
             text = "; ".join(phrases([(key, value) for key, value in sub.items() if key in _BOUNDS]))
         paint_text(painter, area, text, "muted" if description_of(schema, slot) else "faint")
 

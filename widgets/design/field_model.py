@@ -22,7 +22,7 @@ class _Row:
     number: int = 0
     children: "list[_Row] | None" = None  # None until it is first opened
     seen: Json = None  # the subschema that it was last checked against
-    held: tuple[str, Json] | None = None  # and the holder of its children
+    held: object = None  # and what its children were made from
 
 
 class FieldModel(QStandardItemModel):
@@ -38,12 +38,12 @@ class FieldModel(QStandardItemModel):
         self.schema: Json = None
         self._root = _Row(Slot("top", "", ""), children=[])
 
-    def show(self, schema: Json, *, afresh: bool) -> None:
+    def show(self, schema: Json, *, afresh: bool, empty: bool) -> None:
         self.schema = schema
         if afresh:
             self.removeRows(0, self.rowCount())
             self._root.children, self._root.held = [], None
-        if schema is not None:
+        if not empty:
             self._sync(self._root)
 
     def slot(self, index: Index) -> Slot:
@@ -70,7 +70,7 @@ class FieldModel(QStandardItemModel):
     def load(self, index: Index) -> None:
         """Rows are made on opening, since a recursive type has no end."""
         row = self._row(index)
-        if row.children is None:
+        if row.children is None and not row.slot.adds:
             self._set_row_count(row, 0)
             row.children = []
             self._sync(row)
@@ -78,26 +78,26 @@ class FieldModel(QStandardItemModel):
     def _sync(self, row: _Row) -> None:
         assert row.children is not None
         holder = outline.holder(self.schema, row.slot.pointer)
-        held = (holder, pointers.get(self.schema, holder))
-        if row.held is None or row.held[0] != holder or row.held[1] is not held[1] or "properties" not in held[1]:
-            row.held = held if isinstance(held[1], dict) else None
+        held = (holder, outline.plain_fields(outline.at(self.schema, holder)))
+        if row.held != held or held[1] is None:
+            row.held = held
             self._fit(row, outline.top_rows(self.schema) if row is self._root else outline.rows(self.schema, holder))
-        fields = outline.at(self.schema, holder).get("properties", {})
+        fields = outline.properties_of(outline.at(self.schema, holder))
         for child in row.children:
             if child.children is not None:
                 self._sync(child)
+            elif child.slot.role == "field":
+                if (sub := fields[child.slot.name]) is not child.seen or (type(sub) is dict and "$ref" in sub):
+                    self._check(child, sub)
             elif not child.slot.adds:
-                self._check(child, fields.get(child.slot.name) if child.slot.role == "field" else None)
+                self._check(child, pointers.get(self.schema, child.slot.pointer))
 
     def _check(self, row: _Row, sub: Json) -> None:
         """An unopened row gets a stand-in child if it has any, so that the view offers to open it."""
-        sub = pointers.get(self.schema, row.slot.pointer) if sub is None else sub
-        if sub is not row.seen or (isinstance(sub, dict) and "$ref" in sub):
-            was_leaf = row.seen is None
-            row.seen = sub
-            opens = outline.has_rows(sub) and outline.opens(self.schema, row.slot.pointer)
-            if opens or not was_leaf:
-                self._set_row_count(row, int(opens))
+        opens = outline.has_rows(sub) and outline.opens(self.schema, row.slot.pointer)
+        if opens or row.seen is not None:
+            self._set_row_count(row, int(opens))
+        row.seen = sub
 
     def _fit(self, parent: _Row, slots: list[Slot]) -> None:
         """Changes only the stretch of rows that differs, so that the rest keep their selection and open state."""
@@ -105,7 +105,7 @@ class FieldModel(QStandardItemModel):
         assert rows is not None
         most = min(len(rows), len(slots))
         start = next((n for n in range(most) if rows[n].slot[:2] != slots[n][:2]), most)
-        end = next((n for n in range(most - start) if rows[-1 - n].slot[:2] != slots[-1 - n][:2]), most - start)
+        end = next((n for n in range(most - start) if rows[~n].slot[:2] != slots[~n][:2]), most - start)
         old, new = len(rows) - start - end, slots[start : len(slots) - end]
         index = self._index(parent)
         if not (old == len(new) == 1 and rows[start].slot.role == new[0].role):  # else it was renamed
@@ -127,7 +127,7 @@ class FieldModel(QStandardItemModel):
         """The row for a subschema, or for the closest one around it. One beneath or beside `near` is preferred."""
         start = self._row(near) if near else self._root
         while True:
-            found = None if start.slot.adds else self._search(start, pointer)
+            found = self._search(start, pointer)
             if found or start is self._root:
                 return self._index(found) if found else QModelIndex()
             start = start.parent or self._root

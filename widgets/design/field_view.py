@@ -83,7 +83,7 @@ class FieldView(QTreeView):
             return
         # Removing rows moves the current one, and nobody may read the model until it is whole again.
         self.blockSignals(True)
-        self.fields.show(self._workspace.schema, afresh=afresh)
+        self.fields.show(self._workspace.schema, afresh=afresh, empty=self._place is None)
         self.blockSignals(False)
         if afresh:
             self.sheet = Sheet()
@@ -144,8 +144,12 @@ class FieldView(QTreeView):
         if adds and self._workspace.project is before:
             # Enter on an empty row leaves a nested object for the one around it.
             outer = at.parent().siblingAtRow(self.fields.rowCount(at.parent().parent()) - 1)
-            if not editor.text() and outer.isValid() and self.fields.slot(outer).role == "add field":
+            if not (text := editor.text()) and outer.isValid() and self.fields.slot(outer).role == "add field":
                 self.edit_cell(outer, NAME)
+            elif text:  # it was refused, so it stays to be corrected
+                self.edit_cell(at, NAME)
+                if isinstance(again := self.focusWidget(), QLineEdit):
+                    again.setText(text)
             return
         below = self.indexBelow(at.sibling(at.row(), NAME))
         more = below.isValid() and self.fields.slot(below).role == "add field"

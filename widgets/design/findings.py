@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QListView, QListWidget, QStyle, QStyledItemDelegat
 from schemawright.app.adapt.review import State
 from schemawright.app.lint.silence import silenced_rules, with_silenced
 from schemawright.app.project import outline
+from schemawright.app.project.edits import Place
+from schemawright.app.project.fields import with_keyword
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document, field_name
 from schemawright.app.schema.pointer import Json
@@ -28,7 +30,7 @@ from schemawright.widgets.reviewer import MOST_SHOWN, Note, Reviewer
 from schemawright.widgets.theme import Tone, colour, font
 from schemawright.widgets.workspace import Workspace
 
-_TEXT_LEFT, _BUTTON = 170, 64
+_TEXT_LEFT, _BUTTON = 196, 64
 
 
 def mark_of(note: Note) -> tuple[str, Tone]:
@@ -81,7 +83,7 @@ class Findings(QWidget):
         rejected = [note for note in notes if note.finding.severity == "error"]
         blocking = sum(note.state is State.BLOCKED for note in notes)
         counts = [sum(note.finding.severity == severity for note in notes) for severity in ("warning", "hint")]
-        fate = f"{blocking} to fix by hand" if blocking else "all adapted on export"
+        fate = f"{blocking} to fix in the source" if blocking else "all adapted on export"
         said = [f"as written: {len(rejected)} rejected, {fate}"] * bool(rejected)
         said += [count(number, noun) for number, noun in zip(counts, ("warning", "hint"), strict=True) if number]
         self.summary.setText(" · ".join(said + [f"first {MOST_SHOWN} shown"] * (len(notes) > MOST_SHOWN)) or "none")
@@ -98,10 +100,14 @@ class Findings(QWidget):
         place, sheet = self._workspace.place, self._reviewer.sheet
         standing = self._reviewer.standings.get(place.id) if place else None
         targets, faults = self._workspace.targets()
-        unexplained = standing and not any(note.state is State.BLOCKED for note in self.notes)
+        unexplained = place == Place(place.id if place else "") and not any(
+            note.state is State.BLOCKED for note in self.notes
+        )
         faults += [sheet.failure] if sheet.failure else standing.obstacles[:1] if standing and unexplained else []
         if faults:
             text = " ".join(faults)
+        elif place and place.part != "schema":
+            text = "No model is held to this schema, so only its validity is checked."
         elif not targets:
             text = "Only validity is checked. Choose targets at the top right to see what providers will do."
         else:
@@ -117,16 +123,22 @@ class Findings(QWidget):
         self.list.setCurrentRow((self.list.currentRow() + 1) % len(self.notes))
 
     def open_fix(self) -> None:
+        self._workspace.committing.emit()
         note = self.current
         if note and note.fix and self._reviewer.sheet.contract is self._workspace.contract:
             FixDialog(self, self._workspace, note.fix).open()
 
     def open_fix_all(self) -> None:
+        self._workspace.committing.emit()
         FixDialog(self, self._workspace, None).open()
 
     def open_source(self) -> None:
         if self.current and (where := self.current.finding.fact.source.where).startswith("https://"):
             QDesktopServices.openUrl(QUrl(where))
+
+    @property
+    def can_silence(self) -> bool:
+        return self.current is not None and not self.current.finding.rule.whole_request
 
     def silence(self) -> None:
         if (note := self.current) and self._reviewer.sheet.contract is self._workspace.contract:
@@ -134,7 +146,9 @@ class Findings(QWidget):
 
             def silenced(schema: Json) -> Json:
                 sub = outline.at(schema, at)
-                return pointers.put(schema, at, with_silenced(sub, [*silenced_rules(sub), rule]))
+                return with_keyword(
+                    schema, at, "$comment", with_silenced(sub, [*silenced_rules(sub), rule])["$comment"]
+                )
 
             self._workspace.edit_schema(f"Silence {rule}", silenced)
 
@@ -183,7 +197,7 @@ class _List(QListWidget):
         if note := self.panel.current:
             menu = popup_menu(self)
             menu.addAction("Fix…", self.panel.open_fix).setEnabled(note.fix is not None)
-            menu.addAction("Silence here", self.panel.silence).setEnabled(not note.finding.rule.whole_request)
+            menu.addAction("Silence here", self.panel.silence).setEnabled(self.panel.can_silence)
             menu.addAction("Open source", self.panel.open_source).setEnabled(
                 note.finding.fact.source.where.startswith("https://")
             )
@@ -218,10 +232,10 @@ class _Delegate(QStyledItemDelegate):
         painter.fillRect(QRect(0, rect.top(), rect.width(), 1), colour("line"))
         text, line = self._text_rect(rect.top(), index), self._view.fontMetrics().height()
         paint_pill(painter, QRect(14, text.top(), 30, line), *mark_of(note))
-        names = [field_name(pointer).split(".")[-1] or "top level" for pointer in note.finding.fields[:3]] or ["name"]
+        names = [field_name(pointer) or "top level" for pointer in note.finding.fields[:3]] or ["name"]
         painter.setFont(font(mono=True))
         painter.setPen(colour("text"))
-        place = painter.fontMetrics().elidedText(", ".join(names), Qt.TextElideMode.ElideRight, _TEXT_LEFT - 60)
+        place = painter.fontMetrics().elidedText(", ".join(names), Qt.TextElideMode.ElideLeft, _TEXT_LEFT - 60)
         painter.drawText(QRect(52, text.top(), _TEXT_LEFT - 56, line + 2), 0, place if note.finding.fields else "")
         painter.setFont(font())
         painter.drawText(text, Qt.TextFlag.TextWordWrap, words_of(note, selected=selected))

@@ -33,7 +33,7 @@ class Header(QWidget):
         self.side_effects = QCheckBox("Asks first")
         self.side_effects.setToolTip(tip("The tool has side effects, so each call waits for your approval."))
         self.try_it = button("▶ Try in playground", self.try_wanted.emit)
-        self.used_in = button("Used in ▾", self._list_uses)
+        self.used_in = button("Used in ▾", self.list_uses)
         self.description = parts.text_edit("Description", lines=2)
         self.setLayout(
             column(
@@ -42,7 +42,9 @@ class Header(QWidget):
                 margins=(16, 12, 16, 6),
             )
         )
+        QWidget.setTabOrder(self.name, self.description)
         parts.use_project_undo(self.description)
+        self.description.document().documentLayout().documentSizeChanged.connect(self._fit_description)
         self.name.editingFinished.connect(self._rename)
         self.name.returnPressed.connect(self.description.setFocus)
         self.description.textChanged.connect(
@@ -67,6 +69,10 @@ class Header(QWidget):
             for widget in (self.try_it, self.description):
                 widget.setVisible(definition.kind != "type")
 
+    def _fit_description(self) -> None:
+        lines = min(max(self.description.document().lineCount(), 2), 5)
+        self.description.setFixedHeight(parts.height_for(self.description, lines))
+
     def _rename(self) -> None:
         definition, name = self._workspace.definition, self.name.text().strip()
         if definition is None or not self.name.isModified() or name == definition.name:
@@ -82,7 +88,7 @@ class Header(QWidget):
         if not self._workspace.edit("Rename", renamed):
             self._show()
 
-    def _list_uses(self) -> None:
+    def list_uses(self) -> None:
         project, definition = self._workspace.project, self._workspace.definition
         menu = popup_menu(self)
         for place, pointer in uses(project, definition)[:100] if definition else ():

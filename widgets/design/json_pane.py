@@ -1,22 +1,22 @@
 """The JSON beside the form: the source, which can be edited, or the definition as a target gets it."""
 
+import asyncio
 from dataclasses import dataclass, field
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QListWidgetItem
 
 from schemawright.app.adapt import Change
 from schemawright.app.formats.export_json import Selection, outgoing
 from schemawright.app.project.edits import Place
-from schemawright.app.project.fields import sharing
 from schemawright.app.project.model import Project
 from schemawright.app.project.parsing import ParseError, parse
 from schemawright.app.project.spans import Span, spans
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document, field_name
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import count
+from schemawright.app.schema.values import capitalised, count, listing, sharing
 from schemawright.providers.envelopes import wrap_tool
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Target
@@ -40,7 +40,7 @@ from schemawright.widgets.reviewer import MOST_SHOWN, Reviewer, in_worker
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
-_TYPING_PAUSE = 250  # ms
+_TYPING_PAUSE = 0.25  # seconds
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,14 @@ class _Rendering:
     places: dict[str, Span] = field(default_factory=dict)  # by pointer into the source
     changes: list[Change] = field(default_factory=list)
     remark: str = ""
+
+
+@dataclass(frozen=True)
+class _Reading:
+    text: str
+    schema: Json = None
+    places: dict[str, Span] = field(default_factory=dict)
+    error: SchemawrightError | None = None
 
 
 class JsonPane(QFrame):
@@ -63,8 +71,9 @@ class JsonPane(QFrame):
         self._schema: Json = None  # what the text says
         self._places: dict[str, Span] = {}
         self._selected: str | None = None
-        self._drafts: dict[Place, tuple[str, Json]] = {}  # half-typed text, and the schema that it started from
-        self.job = Job(self)
+        self._drafts = workspace.drafts
+        self._unread = False  # the text has been typed in since it was last read
+        self.job, self._reading = Job(self), Job(self)
         self.tabs = Tabs("Source", "As sent")
         self._targets = button("▾", self._choose_target, "quiet", "Choose the target")
         self._targets.setAccessibleName("Choose the target")
@@ -78,16 +87,14 @@ class JsonPane(QFrame):
         self.setLayout(column(top, self.code, self._error_bar, self._remark, self.changes, margins=(12, 12, 12, 8)))
         for widget in (self._error_bar, self._remark, self.changes):
             widget.hide()
-        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
-        self._pause.timeout.connect(self._take_text)
-        self.code.textChanged.connect(lambda: self.code.is_showing or self._pause.start())
+        self.code.textChanged.connect(self._typed)
         self.code.cursorPositionChanged.connect(self._cursor_moved)
         self.code.installEventFilter(self)
         self.changes.itemClicked.connect(lambda item: self.pointed.emit(item.data(Qt.ItemDataRole.UserRole)))
+        self.tabs.chosen.connect(self._flush)
         self.tabs.chosen.connect(self.refresh)
         workspace.committing.connect(self._flush)
         workspace.changed.connect(self._changed)
-        workspace.replaced.connect(self._drafts.clear)
         reviewer.sheet_ready.connect(self.refresh)  # after the findings, which matter more
 
     @property
@@ -119,7 +126,6 @@ class JsonPane(QFrame):
         return self._workspace.place not in self._drafts and self._schema is not self._workspace.schema
 
     def refresh(self) -> None:
-        self._flush()
         definition, target = self._workspace.definition, self.target
         sendable = bool(target and definition and definition.kind != "type")
         self.tabs.buttons[1].setText(literal(f"As sent: {target.title}") if target else "As sent")
@@ -141,6 +147,8 @@ class JsonPane(QFrame):
             return
         else:
             rendering = await in_worker(_source, schema)
+        if same and self._unread:  # typing has gone on, and will bring another rendering
+            return
         if same:
             self.code.show_text(rendering.text, keep_place=True)
         else:
@@ -161,7 +169,7 @@ class JsonPane(QFrame):
             item.setToolTip(tip(str(change)))
         self._error_bar.hide()
         if place in self._drafts and not target:
-            self._read(rendering.text)
+            self._show_error((await in_worker(_read, rendering.text, schema)).error)
         else:
             self.show_field(self._selected, scroll=not same)
 
@@ -177,7 +185,7 @@ class JsonPane(QFrame):
             )
 
     def _cursor_moved(self) -> None:
-        if self.code.hasFocus() and not self.code.is_showing and not self._pause.isActive():
+        if self.code.hasFocus() and not self.code.is_showing and not self._unread:
             line = self.code.textCursor().blockNumber() + 1
             around = [pointer for pointer, span in self._places.items() if span.line <= line <= span.last_line]
             self.pointed.emit(max(around, key=len, default=""))
@@ -187,53 +195,65 @@ class JsonPane(QFrame):
             self._flush()
         return False
 
-    def _flush(self) -> None:
-        if self._pause.isActive():
-            self._take_text()
+    def _typed(self) -> None:
+        if not self.code.is_showing:
+            self._unread = True
+            self._reading.start(self._read_after_a_pause())
 
-    def _take_text(self) -> None:
-        self._pause.stop()
-        place, text = self._workspace.place, text_of(self.code)
+    async def _read_after_a_pause(self) -> None:
+        await asyncio.sleep(_TYPING_PAUSE)
+        self._take(await in_worker(_read, text_of(self.code), self._workspace.schema))
+
+    def _flush(self) -> None:
+        if self._unread:
+            self._reading.cancel()
+            self._take(_read(text_of(self.code), self._workspace.schema))
+
+    def _take(self, reading: _Reading) -> None:
+        workspace, place, self._unread = self._workspace, self._workspace.place, False
         if place is None or self._shown != (place, None):
             return
-        self._drafts[place] = text, self._drafts.get(place, ("", self._schema))[1]
-        if (schema := self._read(text)) is not None:
-            self._places = spans(text)
-            self._workspace.edit_schema("Edit JSON", lambda old: sharing(old, schema), run="json", follow=False)
-            del self._drafts[place]
-            # Shared types that the text does not show yet come into it with the next rendering.
-            self._schema = self._workspace.schema if self._workspace.schema == schema else None
-            self.code.setReadOnly(False)
+        self._drafts[place] = reading.text, self._drafts.get(place, ("", self._schema))[1]
+        self._show_error(reading.error)
+        if reading.error:
+            return
+        self._places, before = reading.places, workspace.project
+        workspace.edit_schema("Edit JSON", lambda _: reading.schema, run="json", follow=False)
+        del self._drafts[place]
+        # Shared types that the text does not show yet come into it with the next rendering.
+        self._schema = workspace.schema if workspace.schema == reading.schema else None
+        self.code.setReadOnly(False)
+        types = workspace.project.types.values()
+        if changed := [
+            shared.name for shared in types if shared.id != place.id and shared is not before.by_id[shared.id]
+        ]:
+            workspace.informed.emit(f"That changed the shared type {listing(changed)}, wherever it is used.")
 
-    def _read(self, text: str) -> Json:
-        """The schema, or None with the error shown in place."""
-        try:
-            parsed = parse(text)
-            if not isinstance(parsed.value, dict) or parsed.syntax == "yaml":
-                raise ParseError("a schema is a JSON object, between { and }.", 1)
-            Document(parsed.value)
-        except SchemawrightError as error:
-            place = self._workspace.place
-            overtaken = place in self._drafts and self._drafts[place][1] is not self._workspace.schema
-            fate = (
-                "Completing this text will replace your later edits in the form."
-                if overtaken
-                else "The form keeps the last good version."
-            )
-            self.error.setText(f"{str(error)[0].upper()}{str(error)[1:]} {fate}")
-            self._error_bar.show()
-            self.code.mark(getattr(error, "line", None), tone="bad", scroll=False)
-            return None
-        self._error_bar.hide()
-        self.code.mark(None)
-        return parsed.value
+    def _show_error(self, error: SchemawrightError | None) -> None:
+        self._error_bar.setVisible(error is not None)
+        self.code.mark(getattr(error, "line", None), tone="bad", scroll=False)
+        place = self._workspace.place
+        overtaken = place in self._drafts and self._drafts[place][1] is not self._workspace.schema
+        fate = "Completing it will replace your later edits." if overtaken else "The form keeps the last good version."
+        self.error.setText(f"{capitalised(str(error))} {fate}")
 
     def discard(self) -> None:
         if self._workspace.place:
             self._drafts.pop(self._workspace.place, None)
-        self._pause.stop()
-        self._schema = None
+        self._reading.cancel()
+        self._schema, self._unread = None, False
         self.refresh()
+
+
+def _read(text: str, old: Json) -> _Reading:
+    try:
+        parsed = parse(text)
+        if not isinstance(parsed.value, dict) or parsed.syntax == "yaml":
+            raise ParseError("a schema is a JSON object, between { and }.", 1)
+        Document(parsed.value)
+    except SchemawrightError as error:
+        return _Reading(text, error=error)
+    return _Reading(text, sharing(old, parsed.value), spans(text))
 
 
 def _source(schema: Json) -> _Rendering:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from schemawright.app.project.edits import Place, with_new
+from schemawright.app.project.edits import Place, with_kind_switched, with_new
 from schemawright.app.project.model import Kind, Project
 from schemawright.app.project.shared_types import without_definitions
 from schemawright.widgets.design.details import Details
@@ -38,15 +38,16 @@ class DesignPage(QWidget):
         self.findings = Findings(workspace, reviewer)
         self.json = JsonPane(workspace, reviewer)
         self.status = Meters(reviewer)
-        self._drop_returns = button(
+        self.drop_returns = button(
             "Remove this schema", lambda: workspace.edit_definition("Remove output schema", output_schema=None), "link"
         )
 
         self._panes = QStackedWidget()
         for pane in (panel(column(self.form, self.details, spacing=0)), self.results, self.trial):
             self._panes.addWidget(pane)
-        tabs = row(self.tabs, STRETCH, self._drop_returns, margins=(16, 2, 16, 4))
-        editor = panel(column(self.header, tabs, self._panes, spacing=0))
+        tabs = row(self.tabs, STRETCH, self.drop_returns, margins=(16, 2, 16, 4))
+        editor = panel(stack := column(self.header, tabs, self._panes, spacing=0))
+        stack.setStretchFactor(self._panes, 1)
         self._middle = QStackedWidget()
         self._middle.addWidget(splitter([editor, self.findings], [530, 170], 0, vertical=True))
         self._middle.addWidget(self._empty_state())
@@ -80,7 +81,7 @@ class DesignPage(QWidget):
         for tab in (RETURNS, RESULTS):
             self.tabs.buttons[tab].setVisible(definition.kind == "tool")
         returns = place.part == "output_schema"
-        self._drop_returns.setVisible(returns and definition.output_schema is not None)
+        self.drop_returns.setVisible(returns and definition.output_schema is not None)
         if returns != (self.tabs.current == RETURNS) or self.tabs.buttons[self.tabs.current].isHidden():
             self.tabs.choose(RETURNS if returns else FIELDS)
 
@@ -101,6 +102,12 @@ class DesignPage(QWidget):
         self._workspace.revealed.emit(None)
         self.rename()
 
+    def add_result(self, tool_id: str) -> None:
+        self._workspace.reveal(Place(tool_id))
+        if self._workspace.place == Place(tool_id):
+            self.tabs.choose(RESULTS)
+            self.results.add.click()
+
     def rename(self) -> None:
         self.header.name.setFocus()
         self.header.name.selectAll()
@@ -116,14 +123,8 @@ class DesignPage(QWidget):
         self._workspace.edit("Duplicate", duplicated, show_last=True)
 
     def convert(self) -> None:
-        """A tool becomes an output schema, and the other way round."""
         if (definition := self._workspace.definition) and definition.kind != "type":
-            kind: Kind = "output" if definition.kind == "tool" else "tool"
-            self._workspace.edit(
-                "Change kind",
-                lambda p: with_new(without_definitions(p, [definition]), kind, definition),
-                show_last=True,
-            )
+            self._workspace.edit("Change kind", lambda p: with_kind_switched(p, definition), show_last=True)
 
     def delete(self) -> None:
         chosen = self.sidebar.selected

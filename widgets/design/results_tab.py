@@ -26,16 +26,17 @@ class ResultsTab(QWidget):
         self.when = parts.line_edit(
             "Arguments that choose it", 'Any call. Or name arguments: {"order_id": "48213"}', mono=True
         )
+        self._when_fault = label("This is not stored until it is a JSON object.", "bad")
         self.is_error = QCheckBox("Is an error")
         self.content = CodeView("Content", editable=True, boxed=True)
         self.content.setPlaceholderText("Text or JSON that goes back to the model")
-        self.add, self._remove = button("Add result", self._add), button("Remove", self._delete)
+        self.add, self.remove = button("Add result", self._add), button("Remove", self._delete)
         first = row(label("Label", "muted"), self.label, self.is_error)
-        self._form = parts.panel(column(first, row(label("When", "muted"), self.when), self.content))
+        self._form = parts.panel(column(first, row(label("When", "muted"), self.when), self._when_fault, self.content))
         self._empty = label(
             "With no result here, the playground answers a call with a placeholder.", "muted", wrap=True
         )
-        left = column(self.list, row(self.add, self._remove, STRETCH))
+        left = column(self.list, row(self.add, self.remove, STRETCH))
         body = row(left, self._form, self._empty, margins=(16, 4, 16, 12), spacing=12)
         body.setStretch(1, 1)
         body.setStretch(2, 1)
@@ -63,12 +64,13 @@ class ResultsTab(QWidget):
         self.list.blockSignals(False)
         self._form.setVisible(bool(results))
         self._empty.setVisible(not results)
-        self._remove.setEnabled(bool(results))
+        self.remove.setEnabled(bool(results))
         if results and (result := results[number]) is not self._shown:
             self._shown = result
             show_text(self.label, result.label)
             show_text(self.when, compact(result.when) if result.when else "")
             parts.set_look(self.when, "")
+            self._when_fault.hide()
             self.is_error.setChecked(result.is_error)
             plain = isinstance(result.content, str) and read_value(result.content, {}) == result.content
             self.content.show_text(result.content if plain else for_reading(result.content))
@@ -88,6 +90,7 @@ class ResultsTab(QWidget):
         except ValueError:
             when = None
         parts.set_look(self.when, "" if isinstance(when, dict) else "bad")
+        self._when_fault.setVisible(not isinstance(when, dict))
         if isinstance(when, dict):
             self._change(when=when)
 

@@ -28,6 +28,7 @@ class Sidebar(QFrame):
         self.setObjectName("side")
         self.workspace, self.reviewer = workspace, reviewer
         self.entries: list[Entry] = []
+        self._names: list[str] = []
         self._matches: dict[str, list[str]] | None = None  # by definition, the fields that match
         self.job = Job(self)
         self.search = line_edit("Search", "Search tools and fields")
@@ -65,12 +66,11 @@ class Sidebar(QFrame):
                     *[("new", kind)] * (matches is None),
                 ]
         self.list.blockSignals(True)
-        if entries != self.entries:
-            self.entries, scrolled = entries, self.list.verticalScrollBar().value()
+        names = [project.by_id[key].name if role == "definition" else f"{role} {key}" for role, key in entries]
+        if (entries, names) != (self.entries, self._names):
+            self.entries, self._names, scrolled = entries, names, self.list.verticalScrollBar().value()
             self.list.clear()
-            self.list.addItems(
-                [project.by_id[key].name if role == "definition" else f"{role} {key}" for role, key in entries]
-            )
+            self.list.addItems(names)
             for number in (number for number, (role, _) in enumerate(entries) if role == "heading"):
                 self.list.item(number).setFlags(Qt.ItemFlag.NoItemFlags)
             self.list.doItemsLayout()

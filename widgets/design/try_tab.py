@@ -5,11 +5,11 @@ import random
 
 from PySide6.QtWidgets import QListWidgetItem, QWidget
 
-from schemawright.app.project.parsing import parse
+from schemawright.app.adapt.decoder import parse_json
+from schemawright.app.project.parsing import Parsed
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, count
-from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
 from schemawright.widgets.lists import list_box
@@ -37,8 +37,8 @@ class TryTab(QWidget):
         self.examples = list_box("Input examples", width=200)
         self.generate = button("Generate a sample", lambda: self.job.start(self._generate()))
         self.keep = button("Keep as example", self._keep, hint="Anthropic shows input examples to the model.")
-        self._remove = button("Remove", self._delete)
-        self._side = parts.panel(column(label("Input examples", "muted"), self.examples, row(self._remove, STRETCH)))
+        self.remove = button("Remove", self._delete)
+        self._side = parts.panel(column(label("Input examples", "muted"), self.examples, row(self.remove, STRETCH)))
         main = column(row(self.generate, self.keep, STRETCH, self.verdict), self.code, self.problems)
         self.setLayout(row(main, self._side, margins=(16, 4, 16, 12), spacing=12))
         self.code.textChanged.connect(self._recheck)
@@ -50,11 +50,14 @@ class TryTab(QWidget):
             lambda item: self.code.show_text(for_reading(self._examples[self.examples.row(item)]))
         )
         workspace.changed.connect(self._follow)
-        workspace.replaced.connect(self._texts.clear)
+        workspace.replaced.connect(self._forget)
 
     @property
     def _examples(self) -> tuple[Json, ...]:
         return self._workspace.definition.examples if self._workspace.definition else ()
+
+    def _forget(self) -> None:
+        self._texts, self._id = {}, ""
 
     def showEvent(self, event: object) -> None:
         self._follow()
@@ -121,9 +124,10 @@ class TryTab(QWidget):
 
 
 def _judged(contract: Contract, text: str) -> tuple[Json, list[Fault]]:
+    """Strictly, as a model's output would be."""
     try:
-        parsed = parse(text)
-    except SchemawrightError as error:
-        return None, [(str(error).capitalize(), getattr(error, "line", None), None)]
-    problems = contract.validator.problems(parsed.value)
-    return parsed.value, [(str(problem), parsed.line(problem.path), problem.pointer) for problem in problems]
+        value = parse_json(text)
+    except ValueError as error:
+        return None, [(f"This is not valid JSON: {error}.", getattr(error, "lineno", None), None)]
+    parsed = Parsed(value, text, "json")
+    return value, [(str(fault), parsed.line(fault.path), fault.pointer) for fault in contract.validator.problems(value)]

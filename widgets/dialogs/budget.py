@@ -26,7 +26,7 @@ _ASK_ABOVE = 20  # requests
 
 class BudgetDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, access: ModelAccess) -> None:
-        super().__init__(parent, "Request budget", 820, 540)
+        super().__init__(parent, "Request budget", 980, 560)
         self._workspace, self._access = workspace, access
         self._targets = workspace.targets()[0]
         self.target = combo("Target")
@@ -46,9 +46,7 @@ class BudgetDialog(Dialog):
         self.table.clear()
         features = [feature for feature in budgets(target) if "tools" not in feature]
         self.table.setColumnCount(0)
-        self.table.setHeaderLabels(
-            ["Tool", "Mode", "Tokens, estimated", "Tokens, counted", *map(str.capitalize, features)]
-        )
+        self.table.setHeaderLabels(["Tool", "Mode", "Tokens (est.)", "Counted", *map(str.capitalize, features)])
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         rows, summary = await in_worker(_rows, project, target, features)
         self.table.addTopLevelItems([QTreeWidgetItem(cells) for cells in rows])

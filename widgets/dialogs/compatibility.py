@@ -40,7 +40,7 @@ class CompatibilityDialog(Dialog):
         self.cells: list[list[Cell]] = []
         self.tabs = Tabs("Your definitions", "Capability matrix", "Models")
         self.every = QCheckBox("All targets")
-        self.every.setChecked(len(workspace.project.definitions) < 60)
+        self.every.setChecked(True)
         self.model = QStandardItemModel(self)
         self.table = QTableView()
         self.table.setAccessibleName("Compatibility")

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QStackedWidget, QWidget
 
 from schemawright.app.schema.values import count, free_name
+from schemawright.app.settings import after_edit
 from schemawright.providers import keys, local
 from schemawright.providers.connections import LOCAL, Connection, built_in_connections
 from schemawright.providers.errors import SchemawrightError
@@ -27,6 +28,7 @@ class ConnectionsDialog(Dialog):
         super().__init__(parent, "Connections", 760, 440)
         self._access = access
         self._connections = list(access.settings.all_connections.values())
+        self._stored = list(self._connections)
         self._typed: dict[int, str] = {}  # keys, by the connection's row
         self._removed: set[int] = set()
         self._gguf = access.settings.gguf
@@ -63,6 +65,7 @@ class ConnectionsDialog(Dialog):
         body.setStretch(1, 1)
         for editor in (self.name, self.url):
             editor.textEdited.connect(self._edited)
+        self.wire.activated.connect(self._follow_protocol)
         for box in (self.wire, self.target):
             box.activated.connect(self._edited)
         self.key.textEdited.connect(lambda text: self._typed.__setitem__(self._row, text.strip()))
@@ -124,14 +127,23 @@ class ConnectionsDialog(Dialog):
             self.model.setCurrentText(model)
         self._looking.start(self._describe_key())
 
+    def _follow_protocol(self) -> None:
+        """One protocol's schema rules are no use on another."""
+        usual = {connection.wire: connection.target for connection in built_in_connections().values()}
+        if self.wire.currentData() != self._connections[self._row].wire:
+            self.target.setCurrentIndex(self.target.findData(usual[self.wire.currentData()]))
+
     def _edited(self) -> None:
         old = self._connections[self._row]
+        stored = self._stored[self._row] if self._row < len(self._stored) else old
         changes = {
             "name": self.name.text().strip(),
             "base_url": self.url.text().strip(),
             "wire": self.wire.currentData(),
         }
-        self._connections[self._row] = replace(old, **changes, target=self.target.currentData() or old.target)
+        self._connections[self._row] = after_edit(
+            replace(stored, **changes, target=self.target.currentData() or old.target), stored
+        )
         self.list.currentItem().setText(changes["name"])
         self._looking.start(self._describe_key())
 
@@ -197,11 +209,10 @@ class ConnectionsDialog(Dialog):
             used = kept[self._row]
             kept[self._row] = replace(used, models=tuple(dict.fromkeys([*used.models, model])))
             spec = f"{used.name}:{model}"
-        for number, connection in enumerate(self._connections):
-            if number in self._removed:
-                await asyncio.to_thread(keys.forget_key, connection)
-            elif self._typed.get(number):
-                await asyncio.to_thread(keys.store_key, connection, self._typed[number])
+        for number, before in enumerate(self._stored):
+            await asyncio.to_thread(keys.follow_connection, before, kept.get(number))
+        for number in kept.keys() & {number for number, key in self._typed.items() if key}:
+            await asyncio.to_thread(keys.store_key, kept[number], self._typed[number])
         changed = tuple(
             connection for connection in kept.values() if connection != built_in_connections().get(connection.name)
         )

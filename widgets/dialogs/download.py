@@ -15,7 +15,7 @@ class DownloadDialog(Dialog):
         words = (
             f"{local.NAME} runs on this computer and needs no key. It is a small model: good for watching the tool "
             "loop work, but it makes mistakes that a larger one would not.\n\n"
-            f"It is downloaded once from huggingface.co ({local.DOWNLOAD_BYTES // 10**6} MB) and kept in "
+            f"It is downloaded once from huggingface.co ({local.DOWNLOAD_BYTES / 1e6:.0f} MB) and kept in "
             f"{local.model_path().parent}."
         )
         self.bar = QProgressBar(textVisible=False, maximum=1000)
@@ -36,7 +36,7 @@ class DownloadDialog(Dialog):
     def _progress(self, stage: str, done: int, total: int) -> None:
         self.bar.setMaximum(1000 if total else 0)
         self.bar.setValue(done * 1000 // total if total else 0)
-        self.state.setText(f"{stage}: {done // 10**6} of {total // 10**6} MB" if total > 10**6 else f"{stage}…")
+        self.state.setText(f"{stage}: {done / 1e6:.0f} of {total / 1e6:.0f} MB" if total > 10**6 else f"{stage}…")
 
     def _failed(self, error: str) -> None:
         self.bar.hide()

@@ -49,7 +49,7 @@ class ExplainDialog(Dialog):
             else "The request as a whole"
         )
         self.why.setText(
-            "\n".join(finding.message for finding in found.findings[:4]) or "Lint knows of no fault there."
+            "\n".join(finding.message for finding in found.findings[:4]) or "None of its findings fits this message."
         )
 
     def _go(self) -> None:

@@ -6,9 +6,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
+from schemawright.app.adapt import AdaptError
 from schemawright.app.adapt.request import BudgetError
+from schemawright.app.adapt.review import review
 from schemawright.app.formats.export_json import Selection, only
 from schemawright.app.formats.exporting import FORMATS, Export, export
+from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.files import to_bytes, write_file
 from schemawright.app.project.model import KIND_WORDS, Definition
 from schemawright.providers.errors import SchemawrightError
@@ -40,9 +43,7 @@ class ExportDialog(Dialog):
             self.form.addItem(entry.title, name)
         own = workspace.targets()[0]
         for target in own:
-            self.target.addItem(
-                target.title + "".join(f" · {choice}" for choice in target.spec.split("@")[1:]), target.spec
-            )
+            self.target.addItem(target.full_title, target.spec)
         self.target.insertSeparator(len(own))
         for target_id in (name for name in target_ids() if name not in {target.spec for target in own}):
             self.target.addItem(target_id, target_id)
@@ -55,7 +56,8 @@ class ExportDialog(Dialog):
         self.notes.setReadOnly(True)
         self.warning = label(wrap=True, selectable=True)
         self.fit = button("Accept the proposal", self._accept_proposal)
-        self._banner = panel(line := row(self.warning, self.fit, margins=8), "banner")
+        self.leave_out = button("Leave them out", lambda: self.job.start(self._untick_blocked()))
+        self._banner = panel(line := row(self.warning, self.fit, self.leave_out, margins=8), "banner")
         line.setStretch(0, 1)
         self.copy, self.save = button("Copy", self._copy), button("Save…", lambda: self._saving.start(self._save()))
         current = list(filter(None, [workspace.definition]))
@@ -81,6 +83,8 @@ class ExportDialog(Dialog):
                 Qt.CheckState.Checked if definition.id in ids else Qt.CheckState.Unchecked
             )
         self.list.blockSignals(False)
+        if chosen:
+            self.list.scrollToItem(self.list.item(self._listed.index(chosen[0])))
         if self.isVisible():
             self._refresh(fit=False)
 
@@ -94,9 +98,16 @@ class ExportDialog(Dialog):
         self.target.setEnabled(FORMATS[self.form.currentData()].needs_target)
         self.job.start(self._show())
 
+    def _ticked(self) -> list[Definition]:
+        return [d for n, d in enumerate(self._listed) if self.list.item(n).checkState() == Qt.CheckState.Checked]
+
+    async def _untick_blocked(self) -> None:
+        project, target, ticked = self._workspace.project, get_target(self.target.currentData()), self._ticked()
+        self._tick(await in_worker(lambda: [d for d in ticked if review(contract_of(project, d), target).adapted]))
+
     def _selection(self) -> Selection:
         project = self._workspace.project
-        chosen = [d for n, d in enumerate(self._listed) if self.list.item(n).checkState() == Qt.CheckState.Checked]
+        chosen = self._ticked()
         if not FORMATS[self.form.currentData()].needs_target:
             return Selection(project, chosen, None, get_target(BASE))
         answers = [definition for definition in chosen if definition.kind != "tool"]
@@ -107,12 +118,14 @@ class ExportDialog(Dialog):
 
     async def _show(self) -> None:
         self.fit.hide()
+        self.leave_out.hide()
         try:
             self.result_shown = result = await in_worker(export, self._selection(), self.form.currentData())
         except SchemawrightError as error:
             self.preview.show_text("")
             self.notes.hide()
             self.fit.setVisible(isinstance(error, BudgetError) and bool(error.proposal))
+            self.leave_out.setVisible(type(error) is AdaptError and len(self._ticked()) > 1)
             self._warn(str(error))
             return
         long = len(result.text) > _LONGEST_PREVIEW

@@ -50,7 +50,12 @@ class FixDialog(Dialog):
             self.footer(self.apply),
         )
         for box in (self.unsafe, self.everywhere):
-            box.toggled.connect(lambda: self.job.start(self._preview()))
+            box.toggled.connect(self._refresh)
+        workspace.changed.connect(self._refresh)  # a preview must be of the project that Apply replaces
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._after = None
         self.job.start(self._preview())
 
     async def _preview(self) -> None:
@@ -61,22 +66,25 @@ class FixDialog(Dialog):
         targets, unsafe = self._workspace.targets()[0], self.unsafe.isChecked()
         self._after, fixes, text = await in_worker(_fixed, project, places, targets, self._fix, unsafe)
         self.summary.setText(
-            self._fix.title if self._fix else count(len(fixes), "change") if fixes else "Nothing to fix this way."
+            self._fix.title if self._fix else count(len(fixes), "change") if fixes else "Nothing to change."
         )
         safe = all(fix.safe for fix in fixes)
         said = "The same values stay valid." if safe else "! This changes which values are valid."
-        self.risk.setText(
-            said
-            if fixes
-            else ""
-            if unsafe
-            else "The other fixes change which values are valid. Tick the box to see them."
-        )
+        self.risk.setText(said if fixes else "")
         set_look(self.risk, "muted" if safe else "warn")
         self.diff.setPlainText(text if len(text) < _LONGEST_DIFF else text[:_LONGEST_DIFF] + "\n… and more of the same")
         self.apply.setEnabled(bool(fixes))
+        if (
+            not self._fix
+            and not unsafe
+            and (more := len((await in_worker(_fixed, project, places, targets, None, True))[1]) - len(fixes)) > 0
+        ):
+            self.risk.setText(
+                f"{self.risk.text()} Left out: {count(more, 'change')} that would alter which values are valid.".strip()
+            )
 
     def _apply(self) -> None:
+        self._workspace.changed.disconnect(self._refresh)
         if after := self._after:
             self._workspace.edit(self._fix.title if self._fix else "Fix all", lambda _: after)
         self.accept()

@@ -20,7 +20,7 @@ from schemawright.app.formats.importing import (
 from schemawright.app.project.edits import Place
 from schemawright.app.project.files import read_file
 from schemawright.app.project.model import KIND_WORDS
-from schemawright.app.schema.values import count
+from schemawright.app.schema.values import capitalised, count
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
@@ -53,6 +53,7 @@ class ImportDialog(Dialog):
         self.list = table("Found", ["Name", "Kind", "Name clash"])
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.list.setColumnWidth(1, 120)
         self.preview = CodeView("Preview", boxed=True)
         self.on_clash = combo("Where a name is taken")
         self.on_clash.addItems(["Keep both", "Replace mine", "Keep mine"])
@@ -68,9 +69,8 @@ class ImportDialog(Dialog):
         self.tabs.chosen.connect(self._sources.setCurrentIndex)
         self.tabs.chosen.connect(lambda tab: self.as_sample.setVisible(tab != SERVER))
         self.tabs.choose(tab)
-        self.as_sample.toggled.connect(
-            lambda: self.read_file(self._path) if self.tabs.current == FILE and self._path else self._read_text()
-        )
+        self.tabs.chosen.connect(self._switched)
+        self.as_sample.toggled.connect(self._read_again)
         self.list.currentItemChanged.connect(self._show_entry)
         self.list.itemChanged.connect(self._count)
         self.on_clash.activated.connect(self._settle)
@@ -110,6 +110,18 @@ class ImportDialog(Dialog):
             )
         )
 
+    def _switched(self, tab: int) -> None:
+        """What is listed always comes from the source on show."""
+        self.job.cancel()
+        self._show(Found("", []), _WHAT)
+        self._read_again()
+
+    def _read_again(self) -> None:
+        if self.tabs.current == FILE and self._path:
+            self.read_file(self._path)
+        elif self.tabs.current == TEXT:
+            self._read_text()
+
     def choose_file(self) -> None:
         async def choosing() -> None:
             if path := await ask_path(self, "Import a file", Path.cwd(), _KINDS):
@@ -147,14 +159,16 @@ class ImportDialog(Dialog):
             await asyncio.sleep(pause)
             found = await reading()
             notices = found.notices[:4] + [f"… and {len(found.notices) - 4} more notices."] * (len(found.notices) > 4)
-            self._show(found, "\n".join([f"Read {found.what}, and found {len(found.entries):,}.", *notices]))
+            self._show(
+                found, "\n".join([f"{capitalised(found.what)}: {len(found.entries):,} to choose from.", *notices])
+            )
             self.state.setToolTip(parts.tip("\n".join(found.notices)))
 
         self._show(Found("", []), "Reading…")
         self.job.start(read())
 
     def _failed(self, error: str) -> None:
-        self._show(Found("", []), f"✕ {error[:1].upper()}{error[1:1200]}")
+        self._show(Found("", []), f"✕ {capitalised(error[:1200])}")
         set_look(self.state, "bad")
 
     def _show(self, found: Found, state: str) -> None:

@@ -52,6 +52,8 @@ class Question(Dialog):
         self.fill(
             label(title, "strong"), self.words, 6, self.footer(main, *others, close="Cancel" if answers else "Close")
         )
+        if main:
+            main.setFocus()
 
 
 async def ask(parent: QWidget, title: str, text: str, *answers: str) -> str | None:

@@ -6,6 +6,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QScrollArea, QWidget
 
+from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target, reload_targets, target_ids, user_targets_folder
 from schemawright.widgets.dialogs.questions import Dialog
@@ -49,6 +50,7 @@ class TargetsDialog(Dialog):
                 model.setText(target.model or "")
                 model.setFixedWidth(150)
                 grid.addWidget(model, line, 3)
+        self._at_first = {target_id: self._spec(target_id) for target_id in self.boxes}
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(panel(grid, "page"))
         own = button(
@@ -70,9 +72,17 @@ class TargetsDialog(Dialog):
         return "@".join(filter(None, [target_id, *choices]))
 
     def _apply(self) -> None:
-        specs = tuple(self._spec(target_id) for target_id, box in self.boxes.items() if box.isChecked())
+        # A project can list a target twice, with other choices. Those stay as long as its row is left alone.
+        old, specs = self._workspace.project.targets, tuple[str, ...]()
+        for target_id in (target_id for target_id, box in self.boxes.items() if box.isChecked()):
+            listed = tuple(spec for spec in old if spec.split("@")[0] == target_id)
+            specs += (
+                listed if listed and self._spec(target_id) == self._at_first[target_id] else (self._spec(target_id),)
+            )
         self._workspace.edit(
             "Choose targets", lambda p: p if set(specs) == set(p.targets) else replace(p, targets=specs)
         )
         self._workspace.changed.emit()
+        if unknown := [target.model or "" for target in self._workspace.targets()[0] if not target.knows_model]:
+            self._workspace.informed.emit(f"No rule singles out {listing(unknown)}, so those for any model apply.")
         self.accept()

@@ -1,28 +1,32 @@
 """The transcript's cards: one for each step."""
 
 import asyncio
+import re
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QCheckBox, QFrame, QLabel
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QWidget
 
 from schemawright.app.project.spelling import read_value
 from schemawright.app.run import events
 from schemawright.app.run.checks import Check
 from schemawright.app.run.results import Result
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import shorten
+from schemawright.app.schema.values import inert, shorten
 from schemawright.providers.messages import Call, Delta, Reasoning
 from schemawright.widgets import parts
-from schemawright.widgets.code_view import CodeView, as_markup
+from schemawright.widgets.code_view import CodeView, as_markup, readable
+from schemawright.widgets.dialogs.questions import Dialog
 from schemawright.widgets.parts import STRETCH, Item, Pill, button, column, label, row, set_look, text_of
+from schemawright.widgets.tasks import Job
 from schemawright.widgets.theme import font
 
-LONGEST = 4000  # characters on a card. The pane beside it has the whole.
+LONGEST = 4000  # characters on a card, until the user asks for the whole
+_MOST_FAULTS = 4
 
 
 def prose(text: str, look: str = "", *, mono: bool = False) -> QLabel:
-    return label(shorten(text.strip(), LONGEST), look, wrap=True, mono=mono, selectable=True)
+    return label(readable(shorten(text.strip(), LONGEST)), look, wrap=True, mono=mono, selectable=True)
 
 
 class Value(QLabel):
@@ -48,6 +52,16 @@ def layer_pills(check: Check) -> list[Pill]:
     return [Pill("✓ Parsed", "good"), Pill("✕ Schema", "bad") if check.problems else Pill("✓ Schema", "good")]
 
 
+class _WholeText(Dialog):
+    def __init__(self, parent: QWidget, text: str) -> None:
+        super().__init__(parent, "The whole text", 860, 600)
+        view = CodeView("Text", boxed=True)
+        view.setLineWrapMode(view.LineWrapMode.WidgetWidth)
+        self.fill(view, self.footer(button("Copy", lambda: QGuiApplication.clipboard().setText(text)), close="Close"))
+        # Qt lays a line out all at once, so one of megabytes is shown as many.
+        Job(self).start(view.show_gradually(re.sub("(.{5000})", "\\1\n", inert(text))))
+
+
 class Card(QFrame):
     picked = Signal()
     stepped = Signal(int)
@@ -68,6 +82,16 @@ class Card(QFrame):
         for text in items:
             if isinstance(text, QLabel):
                 text.installEventFilter(self)
+        return self
+
+    def offer_whole(self, text: str) -> "Card":
+        if len(text) > LONGEST:
+            self.add(
+                row(
+                    button(f"Show all {len(text):,} characters…", lambda: _WholeText(self, text).open(), "link"),
+                    STRETCH,
+                )
+            )
         return self
 
     def eventFilter(self, watched: object, event: QEvent) -> bool:
@@ -110,7 +134,7 @@ class ModelCard(Card):
         for index in self._stale:
             shown, pieces = self._parts[index]
             pieces[:] = ["".join(pieces)[-LONGEST:]]
-            shown.setText(pieces[0].strip())
+            shown.setText(readable(pieces[0].strip()))
         self._stale.clear()
 
     def _reset(self, event: events.Event, figures: str) -> None:
@@ -130,7 +154,7 @@ class ModelCard(Card):
         for part in reply.message.parts:
             if isinstance(part, Call):
                 check = None if event.discarded else next(checks, None)
-                name = label(shorten(check.name if check else part.name, 64), "accent", mono=True)
+                name = label(inert(shorten(check.name if check else part.name, 64)), "accent", mono=True)
                 if len(reply.message.parts) == len(calls) == 1:
                     self.head.addLayout(row(label("calls", "muted"), name))
                 else:
@@ -143,6 +167,9 @@ class ModelCard(Card):
         if answer:
             self.head.addLayout(row(label("answers as", "muted"), label(shorten(answer.name, 64), "accent", mono=True)))
             self.add(*_checked(answer))
+        self.offer_whole(
+            "\n\n".join(part.arguments if isinstance(part, Call) else part.text for part in reply.message.parts)
+        )
         if event.discarded:
             self.add(row(Pill("✕ Not used", "bad"), STRETCH), prose(event.discarded, "bad"))
 
@@ -160,7 +187,9 @@ class ModelCard(Card):
 def _checked(check: Check) -> list[Item]:
     if check.parse_error:
         return [prose(check.text, mono=True), row(*layer_pills(check), STRETCH), prose(check.parse_error, "bad")]
-    faults = [prose(str(problem), "bad") for problem in check.problems[:3]]
+    faults = [prose(str(problem), "bad") for problem in check.problems[:_MOST_FAULTS]]
+    if (more := len(check.problems) - _MOST_FAULTS) > 0:
+        faults.append(prose(f"… and {more} more", "bad"))
     return [
         Value(check.value, [problem.path for problem in check.problems if problem.path]),
         row(*layer_pills(check), STRETCH),
@@ -170,11 +199,12 @@ def _checked(check: Check) -> list[Item]:
 
 def result_card(event: events.Returned) -> Card:
     result, card = event.result, Card("Result", event)
-    card.head.addLayout(row(label(shorten(event.check.name, 64), "muted", mono=True), Pill(result.origin)))
+    card.head.addLayout(row(label(inert(shorten(event.check.name, 64)), "muted", mono=True), Pill(result.origin)))
     if result.is_error:
         card.head.addWidget(Pill("✕ error" if result.executed else "✕ did not run", "bad"))
     value = read_value(result.content, {}) if len(result.content) < LONGEST else None
-    return card.add(Value(value, []) if isinstance(value, dict | list) else prose(result.content, mono=True))
+    card.add(Value(value, []) if isinstance(value, dict | list) else prose(result.content, mono=True))
+    return card.offer_whole(result.content)
 
 
 class Question(Card):

@@ -28,7 +28,6 @@ class Inspector(QFrame):
         self._workspace = workspace
         self._card: Card | None = None
         self._raw_text = ""
-        self.links: list[QPushButton] = []
         self.job = Job(self)
         self.tabs = Tabs("Validation", "Request", "Response")
         self._validation = column(spacing=8)
@@ -52,7 +51,6 @@ class Inspector(QFrame):
             self.job.start(self._show_raw(event, request=self.tabs.current == 1))
             return
         parts.clear(self._validation)
-        self.links = []
         self._validation.addLayout(column(*self._explained(card, event)))
 
     def _explained(self, card: Card | None, event: events.Event | None) -> list[Item]:
@@ -78,13 +76,10 @@ class Inspector(QFrame):
                 ]
             case events.Errored(error, explanation=explanation):
                 found: list[Item] = [prose(str(error))]
-                if explanation and explanation.contract:
-                    name = explanation.contract.name
-                    owner = next(
-                        (d for d in self._workspace.project.definitions if d.name == name and d.kind != "type"), None
-                    )
-                    found += [prose(finding.message, "muted") for finding in explanation.findings[:3]]
-                    found += [self._link(owner.id, name, explanation.pointer or "")] if owner else []
+                found += (
+                    [prose(finding.message, "muted") for finding in explanation.findings[:3]] if explanation else []
+                )
+                found += filter(None, [self.link_to_fault(event)])
                 return [heading(step), _box(parts.Pill("✕ Request failed", "bad"), *found)]
         return [heading(step), prose("Nothing to validate. Select one of the model's steps.", "muted")]
 
@@ -117,10 +112,16 @@ class Inspector(QFrame):
         )
         return [*items, _box(valid, *faults, prose(fate, "muted"))]
 
-    def _link(self, definition_id: str, name: str, pointer: str) -> QWidget:
+    def link_to_fault(self, event: events.Errored) -> QPushButton | None:
+        if not event.explanation or not (contract := event.explanation.contract):
+            return None
+        project = self._workspace.project
+        owner = next((d for d in project.of_kind(contract.usage) if d.name == contract.name), None)
+        return self._link(owner.id, owner.name, event.explanation.pointer or "") if owner else None
+
+    def _link(self, definition_id: str, name: str, pointer: str) -> QPushButton:
         words = f"Go to {shorten(field_name(pointer) or name, 36)}"
-        self.links.append(button(words, lambda: self._workspace.reveal(Place(definition_id), pointer), "link"))
-        return self.links[-1]
+        return button(words, lambda: self._workspace.reveal(Place(definition_id), pointer), "link")
 
     async def _show_raw(self, event: events.Event | None, *, request: bool) -> None:
         exchange: Exchange | None = None

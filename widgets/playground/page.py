@@ -18,7 +18,7 @@ from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets import parts
 from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import STRETCH, button, column, label, panel, row, splitter, text_of
-from schemawright.widgets.playground.cards import ApprovalCard, Question, TypedResultCard
+from schemawright.widgets.playground.cards import ApprovalCard, Card, Question, TypedResultCard
 from schemawright.widgets.playground.inspector import Inspector
 from schemawright.widgets.playground.setup_panel import SetupPanel
 from schemawright.widgets.playground.transcript import Transcript
@@ -28,6 +28,7 @@ from schemawright.widgets.workspace import Workspace
 
 class PlaygroundPage(QWidget):
     state_changed = Signal()
+    result_wanted = Signal(str)  # for the tool with this id
 
     def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
         super().__init__()
@@ -57,6 +58,7 @@ class PlaygroundPage(QWidget):
 
         self.prompt.installEventFilter(self)
         self.transcript.selected.connect(self.inspector.show_card)
+        self.transcript.shown.connect(self._offer_next_step)
         self.setup.connections_wanted.connect(lambda: access.open_connections(self))
         self.setup.model.activated.connect(lambda: access.choose(self.setup.spec))
         access.changed.connect(lambda: self.setup.show_models(access.settings, access.spec))
@@ -110,6 +112,7 @@ class PlaygroundPage(QWidget):
             self.question.submit()
         elif (text := text_of(self.prompt).strip()) and not self.job.running:
             self._workspace.committing.emit()
+            self.prompt.clear()
             self.job.start(self._run(text, self._conversation))
             self._show_state(running=True)
 
@@ -147,7 +150,6 @@ class PlaygroundPage(QWidget):
             self.status.setText("Opening the model…")
             if (model := await self._access.open(self, choices.spec)) is None:
                 return
-            self.prompt.clear()
             self._middle.setCurrentWidget(self.transcript)
             self._show_state(running=True)
             async with aclosing(conversation.send(model, setup, text)) as stream:
@@ -169,8 +171,21 @@ class PlaygroundPage(QWidget):
                 # A prompt that led nowhere is not in the conversation, so it is offered again.
                 if len(conversation.messages) == before and not text_of(self.prompt):
                     self.prompt.setPlainText(text)
+                    self.prompt.selectAll()
                 self._show_totals("")
                 self._show_state(running=False)
+
+    def _offer_next_step(self, card: Card) -> None:
+        match card.event_shown:
+            case events.Returned(check, result) if result.origin == "placeholder" and (tool := check.definition):
+                step = button("Give this tool a result…", partial(self.result_wanted.emit, tool.id), "link")
+            case events.Errored(error) if error.status in (401, 403, 404):
+                step = button("Connections…", lambda: self._access.open_connections(self), "link")
+            case events.Errored() if link := self.inspector.link_to_fault(card.event_shown):
+                step = link
+            case _:
+                return
+        card.add(row(step, STRETCH))
 
     def _count(self, event: events.Event, setup: Setup) -> None:
         if isinstance(event, events.Replied | events.Errored):

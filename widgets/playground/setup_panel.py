@@ -43,7 +43,7 @@ class SetupPanel(QFrame):
         self.rounds.setFixedWidth(56)
         every, none = (
             button("All", lambda: self._leave_out(set()), "link"),
-            button("None", lambda: self.only(None), "link"),
+            button("None", lambda: self._leave_out(set(workspace.project.by_id)), "link"),
         )
         self.setLayout(
             column(
@@ -118,9 +118,6 @@ class SetupPanel(QFrame):
 
     def choose_output(self, output_id: str | None) -> None:
         self.output.setCurrentIndex(max(self.output.findData(output_id), 0) if output_id else 0)
-
-    def only(self, tool_id: str | None) -> None:
-        self._leave_out({tool.id for tool in self._workspace.project.tools} - {tool_id})
 
     def include(self, tool_id: str) -> None:
         self._leave_out(self._left_out - {tool_id})

@@ -15,6 +15,7 @@ _INDENT = 32
 
 class Transcript(QScrollArea):
     selected = Signal(object)  # a Card, or None
+    shown = Signal(object)  # a Card that has just got its event
 
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
@@ -22,7 +23,6 @@ class Transcript(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.cards: list[Card] = []
         self.current: Card | None = None
-        self.remarks: list[str] = []
         self._live: ModelCard | None = None
         self._following = True
         self._steps = column(spacing=10)
@@ -36,14 +36,16 @@ class Transcript(QScrollArea):
 
     def clear(self) -> None:
         parts.clear(self._steps)
-        self.cards, self.remarks, self._live, self._following = [], [], None, True
+        self.cards, self._live, self._following = [], None, True
         self.select(None)
 
     def show_event(self, event: events.Event) -> None:
         match event:
             case events.Prompted(text, by_user):
                 self._following = True
-                self.add(Card("You" if by_user else "Correction sent to the model", event).add(prose(text)))
+                self.add(
+                    Card("You" if by_user else "Correction sent to the model", event).add(prose(text)).offer_whole(text)
+                )
             case events.Requested():
                 self._live = ModelCard()
                 self._live.mode = event.mode
@@ -55,6 +57,7 @@ class Transcript(QScrollArea):
             case events.Replied() | events.Errored() if self._live:
                 card, self._live = self._live, None
                 card.finish(event) if isinstance(event, events.Replied) else card.fail(event)
+                self.shown.emit(card)
                 # The last step with something to validate stays in view, unless the user has picked another since.
                 shown = self.current and self.current.event_shown
                 if (
@@ -66,7 +69,8 @@ class Transcript(QScrollArea):
                 ):
                     self.select(card)
             case events.Returned():
-                self.add(result_card(event))
+                self.add(result := result_card(event))
+                self.shown.emit(result)
             case events.Notice(text):
                 self.remark(text)
             case events.Finished(outcome, message) if outcome is not events.Outcome.COMPLETED:
@@ -84,7 +88,6 @@ class Transcript(QScrollArea):
             self._live = None
 
     def remark(self, text: str, look: str = "muted", action: QWidget | None = None) -> None:
-        self.remarks.append(text)
         self._steps.addLayout(line := row(_INDENT, prose(text, look), *filter(None, [action])))
         line.setStretch(1, 1)
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from schemawright.app.lint.rule import Sighting, holding, rule
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import Node
 from schemawright.app.schema.nullable import is_nullable
-from schemawright.app.schema.values import listing
+from schemawright.app.schema.values import is_number, listing
 
 _SYNONYMS = {
     word: group[0]
@@ -104,6 +106,33 @@ def unguarded_destructive_tool(contract: Contract) -> Iterator[Sighting]:
     harmless = words[-1:] == ["drop"] or {"get", "list"} & set(words)  # as in drag and drop
     if contract.usage == "tool" and not contract.needs_approval and _DESTRUCTIVE & set(words) and not harmless:
         yield Sighting(None)
+
+
+def _contradictions(node: Node) -> Iterator[str]:
+    parts = [node, *(member.target or member for member in node.many("allOf"))]
+    required = [name for part in parts for name in kw.required_of(part.schema)]
+    for part in parts if required else ():
+        if part.schema.get("additionalProperties") is False and "patternProperties" not in part.schema:
+            declared = part.named("properties")
+            if barred := [name for name in required if name not in declared]:
+                yield f"it requires {listing(barred)}, which additionalProperties: false forbids"
+
+
+@rule(
+    "No value can be valid here: {detail}.",
+    advice="Correct one of the two. Closed objects in an allOf forbid each other's fields, so merge those into one.",
+    example=holding(stars={"type": "integer", "minimum": 5, "maximum": 1}),
+)
+def contradiction(contract: Contract) -> Iterator[Sighting]:
+    """Two keywords rule each other out. Most providers take such a schema, and then every call fails validation."""
+    document = contract.document
+    for low, high in (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems")):
+        for node in document.having(high):
+            bounds = node.schema.get(low), node.schema[high]
+            if all(map(is_number, bounds)) and node.schema[low] > node.schema[high]:
+                yield Sighting(node.pointer, detail=f"{low} is above {high}")
+    for node in document.having("required", "allOf"):
+        yield from (Sighting(node.pointer, detail=detail) for detail in islice(_contradictions(node), 1))
 
 
 @rule(

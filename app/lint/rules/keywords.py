@@ -11,7 +11,7 @@ from schemawright.app.schema.document import Node, dialect_at
 from schemawright.app.schema.keywords import choices_of, required_of, types_of
 from schemawright.app.schema.patterns import features
 from schemawright.app.schema.pointer import Json, renamed, without
-from schemawright.app.schema.upgrade import effective, upgraded
+from schemawright.app.schema.upgrade import effective, upgraded, with_nullable_flag_read
 from schemawright.app.schema.values import brief, identity, is_number, listing
 from schemawright.app.schema.wording import phrases, with_remarks
 
@@ -114,10 +114,7 @@ _INSTEAD = {
 def _fix_unknown(node: Node, finding: Finding) -> Repair:
     types = types_of(node.schema)
     if "nullable" in finding.features and node.schema["nullable"] is True and types:
-        schema = without(node.schema, "nullable") | {"type": list(dict.fromkeys([*types, "null"]))}
-        if isinstance(schema.get("enum"), list) and None not in schema["enum"]:
-            schema["enum"] = [*schema["enum"], None]
-        return Repair("Allow null in the type", schema, safe=False)
+        return Repair("Allow null in the type", with_nullable_flag_read(node.schema), safe=False)
     words = [sighting.detail for sighting in finding.sightings]
     return Repair(f"Remove {listing(words)}", without(node.schema, *words), safe=True)
 

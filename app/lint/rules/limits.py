@@ -100,7 +100,7 @@ def spending(contract: Contract) -> dict[str, tuple[int, int]]:
 
 
 @rule(
-    "a request with {amount} {feature}, where the limit is {limit}",
+    "a request with {amount} {feature}, which is more than {limit}",
     advice="Send fewer tools at once, or send some of them without strict mode.",
     example=[{"name": f"read_gauge_{number}"} for number in range(21)],
     whole_request=True,

@@ -84,6 +84,7 @@ def description_length(contract: Contract) -> Iterator[Sighting]:
 @rule(
     "input example {detail}",
     advice="Correct the example or the schema.",
+    adapted="It is left out if the target would refuse it.",
     example=[{"name": "book", "schema": holding(seats={"type": "integer"}), "examples": [{"seats": "two"}]}],
 )
 def invalid_example(contract: Contract) -> Iterator[Sighting]:

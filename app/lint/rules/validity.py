@@ -12,11 +12,11 @@ from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import Node, dialect_at, keywords_along
 from schemawright.app.schema.keywords import Dialect, types_of
 from schemawright.app.schema.patterns import ecma_fault
-from schemawright.app.schema.pointer import Json, renamed, without
+from schemawright.app.schema.pointer import Json, join, put, renamed, without
 from schemawright.app.schema.upgrade import upgraded
 from schemawright.app.schema.values import TYPES, brief, is_number, type_of, unique
 
-_TYPE_ALIASES = {
+TYPE_ALIASES = {
     "str": "string", "text": "string", "int": "integer", "long": "integer", "float": "number", "double": "number",
     "decimal": "number", "bool": "boolean", "list": "array", "tuple": "array", "dict": "object", "map": "object",
     "none": "null",
@@ -77,8 +77,8 @@ EXPECTED = {keyword: (words, check) for keywords, words, check in _EXPECTED for 
 def meant_type(name: Json) -> str | None:
     if not isinstance(name, str):
         return "null" if name is None else None
-    close = get_close_matches(name.lower(), _TYPE_ALIASES, 1, 0.75)
-    return _TYPE_ALIASES[close[0]] if close else None
+    close = get_close_matches(name.lower(), TYPE_ALIASES, 1, 0.75)
+    return TYPE_ALIASES[close[0]] if close else None
 
 
 def _corrected(keyword: str, value: Json) -> Json:
@@ -100,11 +100,17 @@ def _corrected(keyword: str, value: Json) -> Json:
 
 def _fix_invalid(node: Node, finding: Finding) -> Repair | None:
     keyword = finding.features[0].removesuffix(" in capitals")
+    if node.raw is None:
+        return Repair("Make it an object with no fields", {"type": "object", "properties": {}}, safe=True)
     if keyword not in node.schema:
         return None
     value = node.schema[keyword]
     if value is None or (keyword == "required" and value is False):
         return Repair(f"Remove the empty {keyword}", without(node.schema, keyword), safe=True)
+    if keyword == "required" and value is True and node.parent and node.keyword == "properties":
+        owner = put(node.parent.schema, join("/properties", node.key or ""), without(node.schema, keyword))
+        owner["required"] = unique([*kw.required_of(owner), node.key])
+        return Repair(f"Name {node.key} in its object's required list", owner, safe=True, pointer=node.parent.pointer)
     if (guess := _corrected(keyword, value)) is not None:
         return Repair(f"Change {keyword} to {brief(guess)}", node.schema | {keyword: guess}, safe=True)
     return None
@@ -256,6 +262,7 @@ def misplaced_keyword(contract: Contract) -> Iterator[Sighting]:
     for node in contract.document.having("type"):
         types, present = types_of(node.schema), kw.TYPED.intersection(node.schema)
         if present and _type(node.schema["type"]):
+            present -= {"required"} if isinstance(node.schema.get("required"), bool) else set()  # invalid, not idle
             for keyword in sorted(present.difference({"format"}, *(kw.FOR_TYPE[name] for name in types))):
                 yield Sighting(node.pointer, keyword, " or ".join(types))
 

@@ -112,12 +112,12 @@ def test_what_an_envelope_cannot_hold_is_named(command, saved):
     assert (json.loads(result.out), result.err) == ({"tools": [rich]}, "")
 
 
-def test_examples_are_sent_in_the_wire_shape_and_an_invalid_one_blocks(command, saved):
+def test_examples_are_sent_in_the_wire_shape_and_an_invalid_one_is_left_out(command, saved):
     counts = {"name": "count", "input_schema": SCHEMA | {"properties": {"q": {"type": "object"} | MAP}}}
     result = command("export", saved(counts | {"strict": True, "input_examples": [{"q": {"a": 1}}]}))
     assert json.loads(result.out)["tools"][0]["input_examples"] == [{"q": [{"key": "a", "value": 1}]}]
     result = command("export", saved(counts | {"input_examples": [{"q": 1}]}))
-    assert (result.status, result.out) == (1, "") and "example" in result.err
+    assert result.status == 0 and "input_examples" not in result.out and "example 1 is left out" in result.err
 
 
 def test_strictness_is_not_dropped_unasked(command, saved):
@@ -183,7 +183,7 @@ def test_lint_accepts_every_corpus_export(command, corpus, tmp_path, target):
     for path in sorted((corpus / "mcp").glob("*.json")):
         result = command("export", path, "--target", target, "--fit", "-o", out)
         if result.status:
-            assert result.status == 1 and (path.stem == "gitlab-legacy" or "where the limit is" in result.err)
+            assert result.status == 1 and (path.stem == "gitlab-legacy" or "which is more than" in result.err)
             continue
         # A fitted request has tools of both kinds, and only its own flags tell lint which is which.
         mixed = "non-strict" in result.err and get_target(target).loose

@@ -4,15 +4,17 @@ import random
 
 import pytest
 
-from schemawright.app.project import fields, outline
+from schemawright.app.project import fields, load_project, outline, save_project
 from schemawright.app.project.edits import Place, contract_at, with_edited
 from schemawright.app.project.fields import new_object
 from schemawright.app.project.model import CannedResult, Definition, Project
 from schemawright.app.project.outline import Slot
+from schemawright.app.project.parsing import parse
 from schemawright.app.project.renaming import with_field_renamed
 from schemawright.app.project.shared_types import adopted, with_extracted, with_inlined, with_type_renamed
 from schemawright.app.project.spelling import read_value, write_value
 from schemawright.app.schema.validate import Validator
+from schemawright.providers.errors import SchemawrightError
 
 TEXT, TOOL = {"type": "string"}, Place("t")
 
@@ -143,3 +145,77 @@ def test_an_edit_of_a_corpus_schema_changes_only_that_field(corpus):
         outline.at(expected, pointer)["description"] = "Edited"
         edited = with_edited(project_with(schema), TOOL, fields.with_keyword(schema, pointer, "description", "Edited"))
         assert json.dumps(edited.tools[0].schema) == json.dumps(expected), path
+
+
+def accepts(project, value):
+    return contract_at(project, TOOL).validator.is_valid(value)
+
+
+def test_a_tools_own_definition_does_not_capture_a_reference_in_a_shared_type():
+    own = {"$defs": {"Id": {"type": "integer"}}}
+    project = project_with(
+        new_object(order={"$ref": "#/$defs/Order"}, n={"$ref": "#/$defs/Id"}) | own,
+        shared("Order", new_object(id={"$ref": "#/$defs/Id"})),
+        shared("Id", TEXT),
+    )
+    assert accepts(project, {"order": {"id": "a"}, "n": 1}) and not accepts(project, {"order": {"id": 1}, "n": 1})
+    after = with_field_renamed(project, TOOL, "/$defs/Order/properties/id", "key")
+    assert after.types["Order"].schema == new_object(key={"$ref": "#/$defs/Id"})
+    assert after.by_id["t"] is project.by_id["t"]
+
+
+def test_a_shared_types_local_references_mean_the_same_wherever_it_is_used():
+    tree = new_object(leaf={"$ref": "#/$defs/Leaf"}, kids={"type": "array", "items": {"$ref": "#"}})
+    project = project_with(new_object(tree={"$ref": "#/$defs/Tree"}), shared("Tree", tree | {"$defs": {"Leaf": TEXT}}))
+    value = {"leaf": "a", "kids": [{"leaf": "b", "kids": []}]}
+    assert accepts(project, {"tree": value}) and not accepts(project, {"tree": value | {"leaf": 1}})
+    edited = fields.with_keyword(contract_at(project, TOOL).schema, "/$defs/Tree", "title", "Tree")
+    after = with_edited(project, TOOL, edited)
+    assert accepts(after, {"tree": value}) and contract_at(after, Place("Tree")).validator.is_valid(value)
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"$ref": "#/$defs/A", "required": ["x"]},
+        {"allOf": [{"$ref": "#/$defs/A"}, {"required": ["x"]}]},
+        {"anyOf": [{"$ref": "#/$defs/A"}, {"type": "null"}], "required": ["x"]},
+        {"$ref": "#/$defs/A/properties/x"},
+    ],
+)
+def test_a_rename_reaches_what_others_say_of_the_field(user):
+    project = project_with(new_object(a=user), shared("A", {"properties": {"x": TEXT}}))
+    after = with_field_renamed(project, Place("A"), "/properties/x", "y")
+    assert json.dumps(after.tools[0].schema["properties"]["a"]) == json.dumps(user).replace('x"', 'y"')
+
+
+@pytest.mark.parametrize("draft", ["draft-04", "draft-07"])
+@pytest.mark.parametrize(("kind", "good", "bad"), [("tuple", [1, 2], ["x", {}]), ("constant", "value", "other")])
+def test_an_older_draft_gets_keywords_that_it_knows(draft, kind, good, bad):
+    schema = {"$schema": f"http://json-schema.org/{draft}/schema#"} | new_object(a=TEXT)
+    inline = project_with(fields.with_kind(schema, "/properties/a", kind))
+    through_a_type = project_with(fields.with_kind(schema, "/properties/a", "#T"), shared("T", fields.new_schema(kind)))
+    for project in (inline, through_a_type):
+        assert accepts(project, {"a": good}) and not accepts(project, {"a": bad})
+
+
+def test_edits_leave_no_contradiction_behind():
+    schema = new_object(a=TEXT | {"default": "x"}, b=TEXT, box=new_object(a=TEXT)) | {"dependentRequired": {"b": ["a"]}}
+    field = Slot("field", "a", "/properties/a")
+    assert fields.without_slots(schema, [field])["dependentRequired"] == {}
+    assert "default" not in fields.with_kind(schema, "/properties/a", "choice")["properties"]["a"]
+    with pytest.raises(SchemawrightError, match="two fields named a"):
+        fields.moved(schema, [field], "/properties/box", None)
+
+
+def test_the_deepest_schema_that_can_be_typed_can_be_saved_and_opened(tmp_path):
+    schema = TEXT
+    for _ in range(99):
+        schema = {"properties": {"a": schema}}
+    save_project(project_with(parse(json.dumps(schema)).value), tmp_path / "p.json")
+    assert load_project(tmp_path / "p.json").tools[0].schema == schema
+
+
+def test_an_object_keeps_its_fields_as_the_first_option_of_a_tagged_union():
+    first, _ = fields.with_kind(new_object(kind=TEXT), "", "tagged union")["anyOf"]
+    assert first["properties"] == {"kind_2": {"type": "string", "const": "first"}, "kind": TEXT}

@@ -1,0 +1,29 @@
+import pytest
+
+from schemawright.app.project.shorthand import read_field
+
+TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "schema"),
+    [
+        ("list of int Ages", {"type": "array", "items": WHOLE, "description": "Ages"}),
+        ("map of list of str", {"type": "object", "additionalProperties": {"type": "array", "items": TEXT}}),
+        ("Money[]", {"type": "array", "items": {"$ref": "#/$defs/Money"}}),
+        ("int|null", {"type": ["integer", "null"]}),
+        ("int|str", {"anyOf": [WHOLE, TEXT]}),
+        ("1|2|3", WHOLE | {"enum": [1, 2, 3]}),
+        ("1|a", TEXT | {"enum": ["1", "a"]}),
+        ("email Where to write", TEXT | {"format": "email", "description": "Where to write"}),
+        ("Number of guests", TEXT | {"description": "Number of guests"}),
+        ("list of things to buy", TEXT | {"description": "list of things to buy"}),
+        ("floor", TEXT | {"description": "floor"}),
+    ],
+)
+def test_what_follows_the_colon(typed, schema):
+    assert read_field(f"a?: {typed}", {"Money"}) == ("a", schema, False)
+
+
+def test_a_name_may_hold_a_colon():
+    assert read_field("dc:title", ()) == ("dc:title", TEXT, True)
