@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from schemawright.app.project.bundle import entry_names, repointed
 from schemawright.app.project.edits import Place, contract_at, subject, with_edited
-from schemawright.app.project.model import Project
+from schemawright.app.project.model import Definition, Project
 from schemawright.app.project.shared_types import places_using
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
@@ -46,15 +46,21 @@ def _with_respelt(project: Project, place: Place, parts: list[str], old: str, ne
     contract = contract_at(project, place)
     refers = any("/properties/" in (node.ref or "") for node in contract.document.references)
     schema = repointed(contract.schema, follow) if refers else contract.schema
-    for part in parts:
+    entries = _entries(project, place)
+    for part in (part for part in parts if not pointers.nearest(part, entries)):  # a type is respelt in its own turn
         schema = pointers.put(schema, part, _respelt(pointers.get(schema, part), old, new))
     return with_edited(project, place, schema, follow=False)
+
+
+def _entries(project: Project, place: Place) -> dict[str, Definition]:
+    names = entry_names(project, subject(project, place))
+    return {pointers.join("/$defs", name): shared for shared, name in names.items()}
 
 
 def _views(project: Project, place: Place, owner: str) -> list[tuple[Place, str]]:
     """Every place whose schema holds the object, with its pointer there. A shared type is in many."""
     definition = subject(project, place)
-    entries = {pointers.join("/$defs", name): shared for shared, name in entry_names(project, definition).items()}
+    entries = _entries(project, place)
     entry = pointers.nearest(owner, entries)
     shared, inside = entries.get(entry, definition), owner.removeprefix(entry)
     if project.types.get(shared.name) is not shared:

@@ -15,7 +15,6 @@ from schemawright.app.schema.keywords import (
     REFERENCES,
     Dialect,
     declared_dialect,
-    types_of,
 )
 from schemawright.app.schema.pointer import Json
 from schemawright.providers.errors import SchemawrightError
@@ -165,7 +164,11 @@ class Document:
         return self._of_type("array", "items")
 
     def _of_type(self, name: str, telling: str) -> list[Node]:
-        typed = [node for node in self.having("type") if name in types_of(node.schema)]
+        typed = [
+            node
+            for node in self.having("type")
+            if (own := node.schema["type"]) == name or (type(own) is list and name in own)
+        ]
         return typed + [node for node in self.having(telling) if "type" not in node.schema]
 
     @cached_property

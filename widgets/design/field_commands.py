@@ -120,7 +120,7 @@ class FieldCommands:
 
     def _retype(self, slots: list[Slot], kind: str) -> None:
         self._each("Change type", slots, lambda schema, slot: fields.with_kind(schema, slot.pointer, kind))
-        if kind.removeprefix("list of ") in ("object", "tuple", "union", "tagged union"):
+        if self._view.slot and kind.removeprefix("list of ") in ("object", "tuple", "union", "tagged union"):
             self._view.expand(self._view.currentIndex().siblingAtColumn(NAME))
 
     def choose_type(self, at: QPoint | None = None, slots: list[Slot] | None = None) -> None:

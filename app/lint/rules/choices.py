@@ -10,6 +10,8 @@ from schemawright.app.schema.patterns import matcher
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, has_type, is_number, type_of
 
+_BOUNDS = frozenset(("minLength", "maxLength", "minimum", "maximum"))
+
 
 def _with_choices(contract: Contract) -> Iterator[tuple[Node, list[Json]]]:
     return ((node, choices_of(node.schema) or []) for node in contract.document.having("enum", "const"))
@@ -55,7 +57,7 @@ def empty_enum(contract: Contract) -> Iterator[Sighting]:
 
 def conflict(value: Json, schema: dict[str, Json]) -> str | None:
     """The keyword beside an enum that rules out one of its own values."""
-    if types_of(schema) and not has_type(value, types_of(schema)):
+    if (types := types_of(schema)) and not has_type(value, types):
         return "type"
     if isinstance(value, str) and isinstance(schema.get("pattern"), str):
         try:
@@ -63,6 +65,8 @@ def conflict(value: Json, schema: dict[str, Json]) -> str | None:
                 return "pattern"
         except SchemaError:
             return None  # reported as an invalid pattern
+    if _BOUNDS.isdisjoint(schema):
+        return None
     size, low, high = (
         (len(value), "minLength", "maxLength") if isinstance(value, str) else (value, "minimum", "maximum")
     )

@@ -259,9 +259,9 @@ def remove_features(node: Node, finding: Finding) -> Repair:
 )
 def misplaced_keyword(contract: Contract) -> Iterator[Sighting]:
     """Each constraint applies to one type. On any other it does nothing, as `maxLength` does nothing on a list."""
-    for node in contract.document.having("type"):
+    for node in contract.document.having(*sorted(kw.TYPED)):
         types, present = types_of(node.schema), kw.TYPED.intersection(node.schema)
-        if present and _type(node.schema["type"]):
+        if types and not present <= kw.FOR_TYPE.get(types[0], frozenset()) and _type(node.schema["type"]):
             present -= {"required"} if isinstance(node.schema.get("required"), bool) else set()  # invalid, not idle
             for keyword in sorted(present.difference({"format"}, *(kw.FOR_TYPE[name] for name in types))):
                 yield Sighting(node.pointer, keyword, " or ".join(types))

@@ -219,3 +219,11 @@ def test_the_deepest_schema_that_can_be_typed_can_be_saved_and_opened(tmp_path):
 def test_an_object_keeps_its_fields_as_the_first_option_of_a_tagged_union():
     first, _ = fields.with_kind(new_object(kind=TEXT), "", "tagged union")["anyOf"]
     assert first["properties"] == {"kind_2": {"type": "string", "const": "first"}, "kind": TEXT}
+
+
+def test_the_field_through_which_a_type_contains_itself_can_be_renamed():
+    node = {"$ref": "#/$defs/N"}
+    after = with_field_renamed(
+        project_with(new_object(a=node), shared("N", new_object(kid=node))), Place("N"), "/properties/kid", "next"
+    )
+    assert after.types["N"].schema == new_object(next=node)
