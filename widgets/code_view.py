@@ -125,9 +125,8 @@ class CodeView(QPlainTextEdit):
                 look = QTextCharFormat()
                 look.setBackground(colour(f"{self._band[2]}_tint"))
                 look.setProperty(QTextFormat.Property.FullWidthSelection, True)
-                marks.append(
-                    self._selection(block.position(), block.length() - 1 if block.lineCount() > 1 else 0, look)
-                )
+                lines = [block.layout().lineAt(n).textStart() for n in range(block.layout().lineCount())]
+                marks += [self._selection(block.position() + start, 0, look) for start in lines or [0]]
             found = self._strings.globalMatch(block.text()[:_LONGEST_COLOURED])
             while found.hasNext():
                 match, look = found.next(), QTextCharFormat()

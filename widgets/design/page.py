@@ -49,7 +49,8 @@ class DesignPage(QWidget):
         editor = panel(stack := column(self.header, tabs, self._panes, spacing=0))
         stack.setStretchFactor(self._panes, 1)
         self._middle = QStackedWidget()
-        self._middle.addWidget(splitter([editor, self.findings], [530, 170], 0, vertical=True))
+        self._middle.addWidget(halves := splitter([editor, self.findings], [475, 155], 0, vertical=True))
+        halves.setStretchFactor(1, 1)
         self._middle.addWidget(self._empty_state())
         self.setLayout(row(splitter([self.sidebar, self._middle, self.json], [226, 680, 374], 1)))
 

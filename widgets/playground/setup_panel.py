@@ -37,7 +37,7 @@ class SetupPanel(QFrame):
         self._about = label(look="muted", wrap=True)
         self.system = parts.text_edit("System prompt", "Optional. Saved with the project.", lines=4)
         self.tools = list_box("Tools", "plain")
-        self.tools.setFont(font(mono=True))
+        self.tools.setStyleSheet(f'font-family: "{font(mono=True).family()}"')
         self.rounds = QSpinBox(minimum=1, maximum=100, value=10)
         self.rounds.setAccessibleName("Round limit")
         self.rounds.setFixedWidth(56)
