@@ -37,7 +37,9 @@ class Abilities:
 
     def takes(self, keyword: str, value: Json) -> bool:
         if keyword not in STANDARD:
-            return not self.objects_to("unknown-keyword", unknown_feature(keyword)) and not meant_keyword(keyword)
+            fact = self.target.fact("unknown-keyword", unknown_feature(keyword))
+            # Strict modes keep a list of the keywords they allow, so there silence is no consent.
+            return (fact.effect == "accepted" if fact else not self.target.strict) and not meant_keyword(keyword)
         if not self.supports(keyword) or (keyword in EXPECTED and not EXPECTED[keyword][1](value)):
             return False
         if keyword == "contentSchema":

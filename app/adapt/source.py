@@ -14,7 +14,7 @@ from schemawright.app.schema.values import brief
 class Source:
     def __init__(self, document: Document, can: Abilities, findings: list[Finding]) -> None:
         self.root, self.can = document.root, can
-        self.clean = clean_nodes(document, findings, needs_types=not can.any_value)
+        self.clean = clean_nodes(document, findings, can)
         self.shapes = shapes = Shapes(document, partial(_keeps, document, can, self.clean))
         self.members = cache(lambda option: members_of(option, shapes))
         self.items = cache(lambda option: items_of(option, shapes))

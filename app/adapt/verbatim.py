@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from schemawright.app.adapt.abilities import Abilities
 from schemawright.app.lint.rule import Finding
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.document import Document, Node, reach
@@ -12,16 +13,18 @@ _TYPED = ("type", "anyOf", "oneOf", "allOf", "$ref")
 _LEFT_BEHIND = kw.IDENTIFIERS | set(kw.DEFINITIONS)
 
 
-def clean_nodes(document: Document, findings: Iterable[Finding], needs_types: bool) -> set[Node]:
+def clean_nodes(document: Document, findings: Iterable[Finding], can: Abilities) -> set[Node]:
     """The nodes with nothing to change in them, beneath them or behind their references."""
     faulty = [document.nodes[finding.pointer] for finding in findings if finding.pointer is not None]
+    for word in document.by_keyword.keys() - kw.STANDARD - _LEFT_BEHIND:
+        faulty += [node for node in document.having(word) if not can.takes(word, node.schema[word])]
     users: dict[Node, list[Node]] = {}
     for node in document.nodes.values():
         # The result is 2020-12 with plain references, so what means something else there cannot be copied.
         if (
             effective(node, document.dialect) is not node.schema
             or (node.ref and "$ref" not in node.schema)
-            or (needs_types and node.schema.keys().isdisjoint(_TYPED))
+            or (not can.any_value and node.schema.keys().isdisjoint(_TYPED))
         ):
             faulty.append(node)
         for used in node.applied():

@@ -152,3 +152,13 @@ def test_a_condition_that_allows_no_keys_does_not_close_the_object():
     impossible = {"allOf": [TEXT, WHOLE]}
     schema = holding(a={"type": "object", "dependentSchemas": {"x": {"additionalProperties": impossible}}})
     assert check_promises(schema, [{"a": {"y": 1}}], "moonshot") == 1
+
+
+def test_vendor_keywords_are_left_out_of_what_is_rewritten_for_a_strict_mode():
+    fields = {"kept": {"type": "string", "x-widget": "box"}, "optional": {"type": "integer"}}
+    schema = {"type": "object", "self": {"vendor": "acme"}, "properties": fields, "required": ["kept"]}
+    adapted = adapt(schema, "openai-strict")
+    assert "self" not in adapted.schema
+    assert adapted.schema["properties"]["kept"] == {"type": "string"}
+    assert any("x-widget" in change.message for change in adapted.changes)
+    assert adapt(schema, "openai").schema == schema
