@@ -167,9 +167,11 @@ def _load(target_id: str, user_folder: Path, heirs: tuple[str, ...] = ()) -> Tar
     # A user's file with a built-in name adds to the built-in one, and so overrides it fact by fact.
     for path in filter(Path.exists, (_BUILT_IN / f"{target_id}.toml", user_folder / f"{target_id}.toml")):
         data = _read(path)
+        if not data and not target:
+            raise SchemawrightError(f"{path}: it is empty, so it would pass any schema.")
         parent_id = data.pop("extends", None if target_id == BASE else BASE)
-        if not isinstance(parent_id, str | None):
-            raise SchemawrightError(f"{path}: extends must be the name of a target.")
+        if parent_id not in (None, BASE, *target_ids()):
+            raise SchemawrightError(f"{path}: extends must be the name of a target, not {parent_id!r}.")
         if target:
             inherited = _settings(target)
         elif parent_id:

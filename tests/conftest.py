@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.loopback import WIRES, Loopback
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 
@@ -37,6 +39,17 @@ def home(tmp_path, monkeypatch):
         if name.startswith(("ANTHROPIC_", "OPENAI_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def server():
+    with Loopback() as loopback:
+        yield loopback
+
+
+@pytest.fixture(params=WIRES)
+def wire(request):
+    return request.param
 
 
 @pytest.fixture(scope="session")

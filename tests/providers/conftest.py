@@ -2,18 +2,6 @@ import pytest
 
 from schemawright.providers.messages import Request, UserMessage
 from schemawright.providers.wire import open_adapter
-from tests.loopback import WIRES, Loopback
-
-
-@pytest.fixture
-def server():
-    with Loopback() as loopback:
-        yield loopback
-
-
-@pytest.fixture(params=WIRES)
-def wire(request):
-    return request.param
 
 
 @pytest.fixture

@@ -62,10 +62,11 @@ def test_a_file_with_a_built_in_name_overrides_fact_by_fact():
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
+        ("", "acme.toml: it is empty"),
         ("title = ", "acme.toml"),
         ('titel = "Acme"', "titel"),
         ('extends = "acme"', "extends itself"),
-        ('extends = "nobody"', "nobody"),
+        ('extends = "nobody"', "acme.toml.*nobody"),
         ("extends = [1]", "extends must be"),
         ("fact = 3", r"\[\[fact\]\]"),
         (MINIMUM.format("refused"), "effect"),

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QApplication
 
 from schemawright.widgets import tasks
 from schemawright.widgets.theme import set_up_style
-from tests.loopback import Loopback
 from tests.widgets.driver import Driver
 
 
@@ -47,9 +46,3 @@ def start(loop, qtbot, tmp_path, monkeypatch):
 def app(start):
     """The window, with the example open."""
     return start()
-
-
-@pytest.fixture
-def server():
-    with Loopback() as loopback:
-        yield loopback

@@ -8,17 +8,11 @@ import sys
 
 import pytest
 
-from tests.loopback import Loopback, Turn
+from tests.loopback import Turn
 
 STATUS = ("get_order_status", {"order_id": "48213"})
 REFUND = ("refund_order", {"order_id": "1", "reason": "late", "amount": {"value": 5, "currency": "EUR"}})
 ANSWER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
-
-
-@pytest.fixture
-def server():
-    with Loopback() as loopback:
-        yield loopback
 
 
 @pytest.fixture

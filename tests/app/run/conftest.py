@@ -5,7 +5,6 @@ import pytest
 from schemawright.app.project import Definition, Project, load_project
 from schemawright.app.run import Conversation, Models, Report, Setup, engine
 from schemawright.resources import RESOURCES
-from tests.loopback import WIRES, Loopback
 
 CONNECTIONS = {"anthropic": "anthropic", "openai-responses": "openai", "openai-chat": "openai-chat"}
 
@@ -67,17 +66,6 @@ class Chat:
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
     monkeypatch.setattr(engine, "FIRST_WAIT", 0)
-
-
-@pytest.fixture
-def server():
-    with Loopback() as loopback:
-        yield loopback
-
-
-@pytest.fixture(params=WIRES)
-def wire(request):
-    return request.param
 
 
 @pytest.fixture
