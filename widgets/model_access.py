@@ -1,6 +1,7 @@
 """The window's way to a model: the user's settings, the open clients, and the question before the first download."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
@@ -12,6 +13,14 @@ from schemawright.providers.errors import SchemawrightError
 
 if TYPE_CHECKING:
     from schemawright.app.run.models import Model, Models
+
+
+def model_title(spec: str, settings: Settings) -> str:
+    from schemawright.providers import local
+
+    if spec != LOCAL:
+        return spec
+    return f"Local · {Path(settings.gguf).name}" if settings.gguf else f"Built-in · {local.NAME}"
 
 
 class ModelAccess(QObject):

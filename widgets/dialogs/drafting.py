@@ -8,7 +8,7 @@ from schemawright.app.run.drafting import draft
 from schemawright.widgets.code_view import CodeView, for_reading
 from schemawright.widgets.dialogs.questions import Dialog
 from schemawright.widgets.lists import combo
-from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.model_access import ModelAccess, model_title
 from schemawright.widgets.parts import button, label, line_edit, row, set_look
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
@@ -25,7 +25,8 @@ class DraftDialog(Dialog):
         self.kind.addItem("Output schema", "output")
         self.sentence = line_edit("Sentence", "Book a table on a date for a number of guests, with an optional note")
         self.start = button("Draft", lambda: self.job.start(self._draft()))
-        self.state = label(f"The playground's model writes it: {access.spec}.", "muted", wrap=True, selectable=True)
+        self._writer = model_title(access.spec, access.settings)
+        self.state = label(f"The playground's model writes it: {self._writer}.", "muted", wrap=True, selectable=True)
         self.preview = CodeView("Draft", boxed=True)
         self.add = button("Add to the project", self._add)
         self.add.setEnabled(False)
@@ -39,10 +40,10 @@ class DraftDialog(Dialog):
         if not sentence or (model := await self._access.open(self, spec)) is None:
             return
         self.add.setEnabled(False)
-        self._say(f"{spec} is writing…", "muted")
+        self._say(f"{self._writer} is writing…", "muted")
         self.drafted = made = await draft(model, self.kind.currentData(), sentence)
         self.preview.show_text(for_reading({"name": made.name, "description": made.description, "schema": made.schema}))
-        self._say(f"Written by {spec}. Read it before you add it. You can then change it in the form.", "muted")
+        self._say(f"Written by {self._writer}. Read it before you add it. You can then change it in the form.", "muted")
         self.add.setEnabled(True)
 
     def _say(self, text: str, look: str) -> None:

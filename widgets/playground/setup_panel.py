@@ -1,7 +1,6 @@
 """What a prompt is sent with: the model, the system prompt, the tools and the answer's format."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QListWidgetItem, QSpinBox
@@ -9,10 +8,10 @@ from PySide6.QtWidgets import QFrame, QListWidgetItem, QSpinBox
 from schemawright.app.project.model import Definition
 from schemawright.app.run.models import default_model
 from schemawright.app.settings import Settings
-from schemawright.providers import local
 from schemawright.providers.connections import LOCAL
 from schemawright.widgets import parts
 from schemawright.widgets.lists import combo, list_box
+from schemawright.widgets.model_access import model_title
 from schemawright.widgets.parts import STRETCH, button, column, heading, label, row, show_text, text_of
 from schemawright.widgets.theme import font
 from schemawright.widgets.workspace import Workspace
@@ -84,9 +83,7 @@ class SetupPanel(QFrame):
         spec = spec or default_model(settings)
         self._own_file = bool(settings.gguf)
         self.model.clear()
-        self.model.addItem(
-            f"Local · {Path(settings.gguf).name}" if settings.gguf else f"Built-in · {local.NAME}", LOCAL
-        )
+        self.model.addItem(model_title(LOCAL, settings), LOCAL)
         specs = [
             f"{name}:{model}" for name, connection in settings.all_connections.items() for model in connection.models
         ]

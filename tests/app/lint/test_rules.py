@@ -141,7 +141,7 @@ def test_valid_schemas_of_older_drafts_pass_where_the_draft_is_honoured():
 @pytest.mark.parametrize("keyword", ["default", "const", "items"])
 def test_endless_nesting_gets_a_clear_error(keyword):
     value = {}
-    for _ in range(3000):
+    for _ in range(200_000):  # from Python 3.12, C code recurses far beyond the recursion limit
         value = {"items": value}
     for action in (lint, adapt):
         with pytest.raises(SchemawrightError, match="nested"):
