@@ -50,6 +50,9 @@ def _check_file(model: Path) -> None:
 
 
 def _import_runtime() -> Any:
+    # Read when OpenMP loads. By default a waiting thread spins for so long that, beside one busy program, it starves
+    # the thread that it waits for, and a reply takes over ten times as long.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     try:
         import xllamacpp  # type: ignore[import-untyped]
     except ImportError as error:
@@ -63,7 +66,7 @@ def _import_runtime() -> Any:
 
 
 def thread_count(cpu_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """The threads wait for each other by spinning, so one too many slows the model down severely."""
+    """The threads wait for each other at every step, so one too many slows the model down."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores > 4:  # about half will be hyper-threads or efficiency cores
         cores = max(4, cores // 2)

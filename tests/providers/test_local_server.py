@@ -180,3 +180,12 @@ def test_thread_count(tmp_path, monkeypatch, cores, limit, threads):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores), raising=False)
     (tmp_path / "cpu.max").write_text(limit)
     assert thread_count(tmp_path / "cpu.max") == threads
+
+
+async def test_the_runtime_is_loaded_with_a_short_spin(tmp_path, monkeypatch):
+    (tmp_path / "xllamacpp.py").write_text("import os\nraise ImportError('spin ' + os.environ['GOMP_SPINCOUNT'])")
+    (tmp_path / "model.gguf").write_bytes(b"GGUF")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
+    with pytest.raises(SchemawrightError, match=r"spin 1000\b"):
+        await local.LocalServer.start(tmp_path / "model.gguf")
