@@ -96,6 +96,10 @@ class CodeView(QPlainTextEdit):
             self.document().clearUndoRedoStacks()
         self.is_showing = False
 
+    def grows_much(self, text: str) -> bool:
+        """Whether showing this text at once would hold the window up."""
+        return len(text) - self.document().characterCount() > _PIECE
+
     async def show_gradually(self, text: str) -> None:
         """For text of any length: the window goes on between its pieces."""
         self.show_text(text[:_PIECE])

@@ -88,3 +88,12 @@ def test_leaving_the_project_asks_about_unfinished_text(app):
     app.answer("Cancel")
     app.settle()
     assert '"minLe' in text_of(app.design.json.code)
+
+
+def test_a_large_edit_is_shown_whole_and_can_be_typed_in(app):
+    app.load(new_object())
+    large = new_object(**{f"field_{n}": {"type": "string", "description": "x" * 200} for n in range(600)})
+    app.workspace.edit_schema("Paste", lambda _: large)
+    app.settle()
+    assert json.loads(text_of(app.design.json.code)) == large
+    assert not app.design.json.code.isReadOnly()

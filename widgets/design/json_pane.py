@@ -94,6 +94,7 @@ class JsonPane(QFrame):
         self.tabs.chosen.connect(self._flush)
         self.tabs.chosen.connect(self.refresh)
         workspace.committing.connect(self._flush)
+        workspace.replaced.connect(self._forget)
         workspace.changed.connect(self._changed)
         reviewer.sheet_ready.connect(self.refresh)  # after the findings, which matter more
 
@@ -116,6 +117,10 @@ class JsonPane(QFrame):
     def copy(self) -> None:
         QGuiApplication.clipboard().setText(text_of(self.code))
         self._workspace.informed.emit("Copied.")
+
+    def _forget(self) -> None:
+        """Another project may use the same ids, and its text is no edit of this one."""
+        self._shown = (None, None)
 
     def _changed(self) -> None:
         # Until the text has caught up with the form, typing in it would undo the form's edit.
@@ -149,7 +154,7 @@ class JsonPane(QFrame):
             rendering = await in_worker(_source, schema)
         if same and self._unread:  # typing has gone on, and will bring another rendering
             return
-        if same:
+        if same and (self.code.hasFocus() or not self.code.grows_much(rendering.text)):
             self.code.show_text(rendering.text, keep_place=True)
         else:
             self._shown = (None, None)
