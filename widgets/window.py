@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QByteArray, QTimer, Signal
+from PySide6.QtCore import QByteArray, QSize, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -62,7 +62,8 @@ class Window(QMainWindow):
         self.commands = Actions(self, workspace.committing.emit)
         build_menus(self)
         self.setAcceptDrops(True)
-        self.resize(1280, 720)
+        # On a small screen, leave room for the title bar, or the status bar ends up below the edge.
+        self.resize(QSize(1280, 720).boundedTo(self.screen().availableSize() - QSize(0, 40)))
         self.restoreGeometry(QByteArray.fromBase64(self.access.settings.window.encode()))
         self._connect()
         self.design.sidebar.list.setFocus()

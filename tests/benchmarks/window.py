@@ -105,6 +105,7 @@ async def timed(window, action):
 
 async def main():
     window = Window()
+    window.resize(1280, 720)
     window.show()
     await settled()
     form, watch = window.design.form, Watch()

@@ -19,6 +19,7 @@ class Driver:
     def __init__(self, qtbot, path=None):
         self.qtbot = qtbot
         self.window = window = Window(path)
+        window.resize(1280, 720)  # the offscreen platform has a smaller screen
         self.workspace, self.design, self.form = window.workspace, window.design, window.design.form
         self.complaints = []
         self.workspace.complained.connect(self.complaints.append)

@@ -2,7 +2,8 @@ import json
 import random
 
 import pytest
-from PySide6.QtCore import QMimeData, QModelIndex, QPoint
+from PySide6.QtCore import QMimeData, QModelIndex, QPoint, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from schemawright.app.project import outline
@@ -389,3 +390,22 @@ def test_no_two_actions_that_work_together_share_a_key(app):
             for key in made.shortcuts()
         ]
         assert len(keys) == len(set(keys))
+
+
+@pytest.mark.parametrize("current", [None, 2])
+def test_select_all_and_delete_from_no_row_or_the_adding_row(app, current):
+    app.load(new_object(a=TEXT, b=TEXT))
+    app.form.setFocus()
+    app.form.setCurrentIndex(QModelIndex() if current is None else app.form.fields.index(current, NAME))
+    app.keys("Ctrl+A", "Del")
+    assert names(app) == []
+
+
+def test_commands_act_on_what_stays_selected_after_a_ctrl_click(app):
+    app.load(new_object(a=TEXT, b=TEXT, c=TEXT))
+    app.click_field("/properties/a")
+    app.keys("Ctrl+A")
+    middle = app.form.visualRect(app.form.fields.index(1, NAME)).center()
+    QTest.mouseClick(app.form.viewport(), Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier, middle)
+    app.keys("Del")
+    assert names(app) == ["b"]

@@ -1,7 +1,16 @@
 """The form: a tree of fields, with its mouse, keyboard and dragging."""
 
 from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QDrag, QDropEvent, QHelpEvent, QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QDrag,
+    QDropEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import (
     QAbstractItemDelegate,
     QLineEdit,
@@ -206,6 +215,22 @@ class FieldView(QTreeView):
             self.setCurrentIndex(index.siblingAtColumn(min(index.column() + 1, DESCRIPTION)))
         else:
             super().keyPressEvent(event)
+
+    def selectAll(self) -> None:
+        super().selectAll()
+        self._stay_in_selection()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        self._stay_in_selection()
+
+    def _stay_in_selection(self) -> None:
+        """Commands start from the current row, which Select All and Ctrl+click can leave off the selected fields."""
+        if self.is_in_step and not self.slot:
+            rows = [row for row in self.selectionModel().selectedRows() if not self.fields.slot(row).adds]
+            if rows:
+                self.selectionModel().setCurrentIndex(min(rows, key=_path), QItemSelectionModel.SelectionFlag.NoUpdate)
+                self.picked.emit()
 
     def keyboardSearch(self, search: str) -> None:
         """Typing edits a cell. It never jumps to another row."""
