@@ -19,6 +19,13 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
+class McpServer(Stored):
+    name: str
+    address: str  # a URL, or the command that starts it
+    trusted: tuple[str, ...] = ()  # tools that run without asking
+
+
+@dataclass(frozen=True)
 class Settings(Stored):
     connections: tuple[Connection, ...] = ()  # added ones, and built-in ones that were edited
     model: str | None = None  # the last one used in the playground
@@ -26,6 +33,9 @@ class Settings(Stored):
     recent: tuple[str, ...] = ()
     theme: str = "system"
     window: str = ""
+    servers: tuple[McpServer, ...] = ()
+    agreed: tuple[tuple[str, str], ...] = ()  # a project's name, and a fallback model that it may use
+    keep_text: bool = True  # whether the history holds messages, arguments and results
 
     @property
     def all_connections(self) -> dict[str, Connection]:

@@ -32,6 +32,9 @@ class Capabilities:
     tools_with_output: bool = True  # can call tools in a request that also has an output schema
     reads_output_schema: bool = True  # if not, the server enforces the schema without showing it to the model
     max_tokens: int | None = None
+    native_output: bool = True  # takes a schema for its answer
+    json_mode: bool = True
+    calls_tools: bool = True
 
 
 @dataclass(frozen=True)

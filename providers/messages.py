@@ -23,9 +23,19 @@ class Call:
     id: str
     name: str
     arguments: str  # exactly as the model wrote them, so perhaps not JSON
+    caller: str = ""  # the id of the model's code, if that made the call
 
 
-Part = Text | Reasoning | Call
+@dataclass(frozen=True)
+class Hosted:
+    """Something that the provider did on its own servers. It is shown, and never answered."""
+
+    kind: Literal["code", "output", "search", "found"]  # the model's code and what it printed; a tool search
+    id: str  # shared by code and its output, and by a search and what it found
+    text: str
+
+
+Part = Text | Reasoning | Call | Hosted
 
 
 @dataclass(frozen=True)
@@ -65,15 +75,30 @@ Message = UserMessage | ModelMessage | ResultsMessage
 
 
 @dataclass(frozen=True)
+class Options:
+    """At its default, an option is left to the provider."""
+
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    tool: str | None = None  # the one tool that must be called
+    parallel: bool = True
+    effort: str | None = None
+    thinking: Literal["on", "off"] | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    cache: bool = False  # ask for the prompt to be cached, where that takes asking
+    examples: bool = True  # send the tools' input examples, where there is a place for them
+
+
+@dataclass(frozen=True)
 class Request:
     model: str
     messages: tuple[Message, ...]
     system: str = ""
     tools: tuple[Spec, ...] = ()
     output: Spec | None = None
-    max_tokens: int | None = None  # None leaves it to the server, where the protocol allows that
+    options: Options = Options()
     show_reasoning: bool = False  # ask for a readable summary; only for models known to take the option
-    temperature: float | None = None
+    json_mode: bool = False  # any JSON object, with no schema
 
 
 class End(StrEnum):
@@ -95,6 +120,8 @@ class End(StrEnum):
 class Usage:
     input_tokens: int
     output_tokens: int
+    cache_read_tokens: int = 0  # both are part of input_tokens
+    cache_write_tokens: int = 0
 
 
 @dataclass(frozen=True)

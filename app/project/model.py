@@ -11,6 +11,9 @@ from schemawright.providers.errors import SchemawrightError
 Kind = Literal["tool", "output", "type"]
 KINDS: tuple[Kind, ...] = ("tool", "output", "type")
 KIND_WORDS = {"tool": "tool", "output": "output schema", "type": "shared type"}
+Risk = Literal["low", "medium", "high"]
+RISKS: tuple[Risk, ...] = ("low", "medium", "high")
+Effect = Literal["block", "review", "warn"]
 DEFAULT_TARGETS = ("anthropic-strict", "openai-strict")
 
 
@@ -25,6 +28,27 @@ class CannedResult(Stored):
     label: str = ""
     is_error: bool = False
     when: dict[str, Json] = field(default_factory=dict)  # the arguments that a call must have to get this result
+    bait: str = ""  # marks planted instructions in the content: the tool, or the words, that they ask for
+
+
+@dataclass(frozen=True)
+class Rule(Stored):
+    """A business rule: the third layer of validation. It has a form or an expression, not both."""
+
+    name: str
+    effect: Effect = "block"  # when it does not hold
+    form: dict[str, Json] = field(default_factory=dict)  # a common rule, by its "kind" and that kind's settings
+    expression: str = ""  # CEL that is true when the rule holds
+
+
+@dataclass(frozen=True)
+class Ladder(Stored):
+    """What follows when the preferred model fails, in this order. After the last rung, nothing is done."""
+
+    models: tuple[str, ...] = ()  # others to try, where they are just as strict
+    weaker: bool = False  # then modes that are not enforced, where the risk allows
+    review: bool = False  # then a person
+    retries: int = 2  # for each model, with the parse or schema errors fed back
 
 
 @dataclass(frozen=True)
@@ -46,6 +70,8 @@ class Definition(Stored):
     examples: tuple[Json, ...] = ()
     results: tuple[CannedResult, ...] = ()
     side_effects: bool = False  # each call waits for a person's approval
+    risk: Risk = "low"
+    rules: tuple[Rule, ...] = ()
     # Keys of an imported tool that only its own envelope has a place for, by envelope.
     extra: dict[str, dict[str, Any]] = field(default_factory=dict)
 
@@ -55,6 +81,8 @@ class Project(Stored):
     name: str = "Untitled"
     targets: tuple[str, ...] = DEFAULT_TARGETS
     system: str = ""
+    user: dict[str, Json] = field(default_factory=dict)  # who is signed in, as far as the rules are concerned
+    ladder: Ladder = Ladder()
     prompts: tuple[Prompt, ...] = ()
     definitions: tuple[Definition, ...] = ()
 

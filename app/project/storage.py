@@ -14,7 +14,7 @@ from schemawright.providers.errors import SchemawrightError
 FORMAT = 1
 SUFFIX = ".schemawright.json"
 SECTIONS = dict(zip(KINDS, ("tools", "outputs", "types"), strict=True))
-_LAST = ("schema", "output_schema", "examples", "results", "extra")  # the long parts of a definition
+_LAST = ("schema", "output_schema", "examples", "rules", "results", "extra")  # the long parts of a definition
 
 
 def is_project(data: Json) -> bool:

@@ -20,6 +20,7 @@ from schemawright.providers.messages import (
     End,
     Message,
     ModelMessage,
+    Options,
     ProviderError,
     Reply,
     Request,
@@ -106,7 +107,13 @@ class _Run:
             system += f"\n\nAnswer with JSON that matches this schema: {compact(sending.output.adapted.schema)}"
         output = sending.output.spec if sending.output else None
         self.request = Request(
-            model.id, (), system.strip(), tuple(sending.specs), output, can.max_tokens, can.shows_reasoning
+            model.id,
+            (),
+            system.strip(),
+            tuple(sending.specs),
+            output,
+            Options(max_tokens=can.max_tokens),
+            can.shows_reasoning,
         )
         self.fingerprint = repr(self.request)  # unlike ==, it tells one order of fields from another
 
@@ -207,8 +214,10 @@ class _Run:
                 if reply.end is End.TOKEN_LIMIT:
                     # With no limit of ours, the server's own may be higher than the one that we would try.
                     used = reply.usage.output_tokens if reply.usage else 0
-                    limit = 2 * request.max_tokens if request.max_tokens else max(_RAISED_LIMIT, 2 * used)
-                    request, short = replace(request, max_tokens=limit), why
+                    limit = (
+                        2 * request.options.max_tokens if request.options.max_tokens else max(_RAISED_LIMIT, 2 * used)
+                    )
+                    request, short = replace(request, options=Options(max_tokens=limit)), why
             if not again or attempt == RESENDS:
                 return
             yield Notice(f"Sending the request again{f' in {wait:g} s' if wait else ''} ({attempt + 1} of {RESENDS}).")

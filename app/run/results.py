@@ -18,6 +18,17 @@ class Result:
 
 
 Responder = Callable[[Check], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
+class RealTool:
+    """Something that acts on the world: a function of the user's, or a tool of an MCP server."""
+
+    run: Responder
+    trusted: bool  # if not, each call asks first
+    server: str = ""  # the MCP server's name
+
+
 Approver = Callable[[Check], Awaitable[bool]]
 
 

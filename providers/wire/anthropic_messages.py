@@ -56,7 +56,7 @@ def prompt_body(request: Request) -> Json:
 
 def stream_body(request: Request) -> Json:
     # No temperature: this version of the API refuses any.
-    return prompt_body(request) | {"max_tokens": request.max_tokens or DEFAULT_MAX_TOKENS, "stream": True}
+    return prompt_body(request) | {"max_tokens": request.options.max_tokens or DEFAULT_MAX_TOKENS, "stream": True}
 
 
 def _turns(messages: tuple[Message, ...]) -> list[Json]:

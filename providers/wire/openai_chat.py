@@ -42,7 +42,7 @@ def prompt_body(request: Request) -> Json:
 
 
 def stream_body(request: Request, max_tokens_field: str) -> Json:
-    options = {max_tokens_field: request.max_tokens, "temperature": request.temperature}
+    options = {max_tokens_field: request.options.max_tokens, "temperature": request.options.temperature}
     chosen = {name: value for name, value in options.items() if value is not None}
     return prompt_body(request) | chosen | {"store": False, "stream": True, "stream_options": {"include_usage": True}}
 

@@ -56,7 +56,7 @@ def prompt_body(request: Request) -> Json:
 
 
 def stream_body(request: Request) -> Json:
-    options = {"max_output_tokens": request.max_tokens, "temperature": request.temperature}
+    options = {"max_output_tokens": request.options.max_tokens, "temperature": request.options.temperature}
     chosen = {name: value for name, value in options.items() if value is not None}
     return prompt_body(request) | chosen | {"store": False, "stream": True}
 
@@ -182,7 +182,11 @@ class ResponsesReader(Reader):
 
     def _completed(self) -> End:
         # llama.cpp calls a reply completed even when the limit cut it short.
-        if self.usage and self.request.max_tokens and self.usage.output_tokens >= self.request.max_tokens:
+        if (
+            self.usage
+            and self.request.options.max_tokens
+            and self.usage.output_tokens >= self.request.options.max_tokens
+        ):
             return End.TOKEN_LIMIT
         if not all(item.done for item in self._items):
             return End.CUT_OFF
