@@ -1,7 +1,8 @@
 """How each API wraps a tool or an output schema. Requests and exports both use these."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +13,10 @@ Envelope = Literal[
 ]
 # Their output formats hold a schema and nothing about it.
 BARE_OUTPUT: tuple[Envelope, ...] = ("anthropic", "cohere", "gemini", "gemini-openapi")
+# Anthropic's. The first version is the one given to a tool that is newly opened to the model's code.
+CODE_VERSIONS = ("code_execution_20260120", "code_execution_20260521")
+CODE_TOOL = "code_execution"
+SEARCH_TOOL = {"type": "tool_search_tool_regex_20251119", "name": "tool_search_tool_regex"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,25 @@ class Spec:
     strict: bool = False
     # Further keys of a tool that this envelope has a place for, such as MCP's annotations.
     extra: dict[str, Any] = field(default_factory=dict)
+
+
+def code_callers(settings: Mapping[str, Any]) -> list[str]:
+    """The versions of Anthropic's code execution that may call a tool with these keys."""
+    callers = settings.get("allowed_callers")
+    named = callers if isinstance(callers, list) else []
+    return [name for name in named if isinstance(name, str) and re.fullmatch(r"code_execution_\d{8}", name)]
+
+
+def is_deferred(settings: Mapping[str, Any]) -> bool:
+    return settings.get("defer_loading") is True
+
+
+def server_tools(settings: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Anthropic's own tools that a request needs beside tools with these keys."""
+    tools = list(settings)
+    # There is room for one, since the versions share a name. The current ones stand in for each other.
+    version = max((version for tool in tools for version in code_callers(tool)), default=None)
+    return [{"type": version, "name": CODE_TOOL}] * bool(version) + [dict(SEARCH_TOOL)] * any(map(is_deferred, tools))
 
 
 def wrap_tool(tool: Spec, envelope: Envelope) -> dict[str, Any]:
@@ -53,6 +77,8 @@ def wrap_tool(tool: Spec, envelope: Envelope) -> dict[str, Any]:
 def wrap_tools(tools: Sequence[Spec], envelope: Envelope) -> dict[str, Any]:
     """The part of a request that declares the tools. For Bedrock, that part is `toolConfig`."""
     wrapped = [wrap_tool(tool, envelope) for tool in tools]
+    if envelope == "anthropic":  # last, so that a position in an error is still that of the user's tool
+        return {"tools": wrapped + server_tools(tool.extra for tool in tools)}
     if envelope in ("gemini", "gemini-openapi"):
         return {"tools": [{"functionDeclarations": wrapped}]}
     if envelope == "cohere" and all(tool.strict for tool in tools):

@@ -12,7 +12,7 @@ from schemawright.app.adapt.compiler import Compiler, Hopeless, Settings
 from schemawright.app.adapt.encoder import Encoder
 from schemawright.app.adapt.source import Source
 from schemawright.app.adapt.wire import Wire
-from schemawright.app.lint.engine import all_findings, request_findings, rule_findings, safe_limit
+from schemawright.app.lint.engine import all_findings, request_findings, rule_findings, safe_limit, sent_under
 from schemawright.app.lint.rule import Finding
 from schemawright.app.lint.rules.limits import size_limit
 from schemawright.app.schema import keywords as kw
@@ -25,6 +25,7 @@ from schemawright.providers.targets import Target, Usage, get_target
 # Unrolled or inlined, a small schema can expand to hundreds of millions of subschemas.
 _LARGEST_EXPANSION = 20_000
 _SHAPE_BUDGETS = ("optional fields", "unions", "fields")
+_UNROLLING = ("required-recursion", "code-caller-recursion")
 _RESHAPING = (Cost.DECODED, Cost.TEXT)
 
 
@@ -72,7 +73,7 @@ def adapt(schema: Json, target: str | Target, *, usage: Usage = "tool") -> Adapt
 
 def adapt_contract(contract: Contract, target: Target, *, alone: bool = False) -> Adapted:
     """`alone` also fits the request's budgets, at some cost to the schema's shape. A tool can go non-strict instead."""
-    target = target.for_usage(contract.usage)
+    target = sent_under(contract, target.for_usage(contract.usage))
     key = ("adapted", target, alone or contract.usage == "output")
     if key not in contract.memo:
         try:
@@ -127,7 +128,7 @@ def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted | None:
         return None
     document = contract.document
     source = Source(document, abilities_of(target), findings)
-    settings = Settings(recursion=all(finding.rule.name != "required-recursion" for finding in findings))
+    settings = Settings(recursion=all(finding.rule.name not in _UNROLLING for finding in findings))
     # Skip an attempt that is bound to fail. Only sizes can shrink by themselves, as unused definitions go.
     all_used = len(document.reachable) == len(document.nodes)
     if certain := [f for f in limits if all_used or f.rule.whole_request or f.features == ["levels of nesting"]]:

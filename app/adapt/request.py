@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from schemawright.app.adapt.abilities import legal_name
 from schemawright.app.adapt.changes import Change
 from schemawright.app.adapt.engine import Adapted, AdaptError, adapt_contract
-from schemawright.app.lint.engine import request_findings, safe_limit
+from schemawright.app.lint.engine import request_findings, safe_limit, sent_under
 from schemawright.app.lint.rule import Finding
 from schemawright.app.lint.rules.limits import size_in_bytes, spending
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.values import brief, count, listing
-from schemawright.providers.envelopes import Spec
+from schemawright.providers.envelopes import Spec, server_tools
 from schemawright.providers.targets import Target
 
 _BYTES_PER_TOKEN = 4
+_KEPT_FIRST = ("high", "medium", "low")
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ def prepare(contracts: Sequence[Contract], target: Target, loose: Collection[str
     """The tools named in `loose` go without strict mode. Raises AdaptError if a definition is blocked."""
     relaxed = target.sibling(target.loose) if target.loose else target
     taken = {contract.name for contract in contracts}
+    if target.envelope == "anthropic":
+        taken.update(tool["name"] for tool in server_tools(contract.settings for contract in contracts))
     sent, faults, blockers = [], [], []
     for contract in contracts:
         chosen = (relaxed if contract.usage == "tool" and contract.name in loose else target).for_usage(contract.usage)
@@ -95,8 +98,9 @@ def budgets(target: Target) -> dict[str, int]:
 
 
 def meters(wires: Sequence[Contract], target: Target) -> list[Meter]:
+    held = [wire for wire in wires if sent_under(wire, target) is target]
     return [
-        Meter(what, sum(spending(wire)[what][1] for wire in wires), limit) for what, limit in budgets(target).items()
+        Meter(what, sum(spending(wire)[what][1] for wire in held), limit) for what, limit in budgets(target).items()
     ]
 
 
@@ -104,6 +108,7 @@ def propose_loose(contracts: Sequence[Contract], target: Target) -> list[str]:
     """Which tools to send without strict mode so that the rest fit. Empty if that is needless or cannot help."""
     if not target.loose:
         return []
+    contracts = [contract for contract in contracts if sent_under(contract, target) is target]
     shared = budgets(target.sibling(target.loose))
     limits = {feature: limit for feature, limit in budgets(target).items() if feature not in shared}
     costs = {
@@ -111,10 +116,10 @@ def propose_loose(contracts: Sequence[Contract], target: Target) -> list[str]:
         for contract in contracts
     }
 
-    def priority(contract: Contract) -> tuple[bool, bool, float]:
+    def priority(contract: Contract) -> tuple[bool, int, bool, float]:
         # An output schema has no other mode, and a risky tool gains most. Then the cheapest, to keep the most.
         share = sum(costs[contract][feature] / limit for feature, limit in limits.items())
-        return contract.usage != "output", not contract.needs_approval, share
+        return contract.usage != "output", _KEPT_FIRST.index(contract.risk), not contract.needs_approval, share
 
     spent, loose = Counter[str](), set()
     for contract in sorted(contracts, key=priority):
@@ -135,13 +140,21 @@ def division(names: list[str], loose: list[str]) -> str:
     return f"{head}: all but {listing(strict, most=len(strict))}"
 
 
+def risk_warning(loose: Sequence[Contract]) -> str:
+    """About the high-risk ones among tools that go without strict mode, or "" if there are none."""
+    names = [contract.name for contract in loose if contract.risk == "high"]
+    held = "The model is not held to the schema, so validate every call before it runs."
+    return f"High risk, yet not strict: {listing(names, most=len(names))}. {held}" if names else ""
+
+
 class BudgetError(AdaptError):
     """The definitions are fine one by one, but not in one request."""
 
-    def __init__(self, findings: list[Finding], proposal: list[str], tools: list[str]) -> None:
+    def __init__(self, findings: list[Finding], proposal: list[str], tools: Sequence[Contract]) -> None:
         lines = [finding.summary if proposal else finding.message for finding in findings]
         if proposal:
-            lines.append(f"Proposal: send {division(tools, proposal)}.")
+            lines.append(f"Proposal: send {division([tool.name for tool in tools], proposal)}.")
+            lines += filter(None, [risk_warning([tool for tool in tools if tool.name in proposal])])
         super().__init__("\n".join(lines), findings)
         self.proposal = proposal
 
@@ -153,7 +166,7 @@ def prepare_to_fit(contracts: Sequence[Contract], target: Target, *, fit: bool) 
         return prepared, []
     proposal = propose_loose(contracts, target)
     fitted = prepare(contracts, target, set(proposal))
-    tools = [contract.name for contract in contracts if contract.usage == "tool"]
+    tools = [contract for contract in contracts if contract.usage == "tool"]
     if fitted.errors:
         raise BudgetError(fitted.errors, [], tools)
     if not fit:

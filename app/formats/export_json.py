@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from schemawright.app.adapt import AdaptError, EncodeError
-from schemawright.app.adapt.request import Sent, division, prepare_to_fit
+from schemawright.app.adapt.request import Sent, division, prepare_to_fit, risk_warning
 from schemawright.app.formats.export_endpoints import endpoint_of
+from schemawright.app.lint.engine import rule_findings, sent_under
+from schemawright.app.lint.rules.callers import deferred_cache_control
 from schemawright.app.project.bundle import contract_of, output_schema_of
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.schema.contract import Contract
@@ -56,6 +58,11 @@ class Outgoing:
         return changes + self.remarks + self.warnings
 
     @property
+    def at_risk(self) -> str:
+        """Says which high-risk tools lost the strict mode that was asked for, or is empty."""
+        return risk_warning([item.source for item in self.tools if self.target.strict and not item.spec.strict])
+
+    @property
     def reshaped(self) -> list[str]:
         """The definitions whose calls or answers must be decoded."""
         return [item.source.name for item in self.sent if item.adapted.reshapes or item.name != item.source.name]
@@ -73,9 +80,13 @@ def outgoing(selection: Selection) -> Outgoing:
     warnings = [finding.summary for finding in prepared.findings]
     if loose:
         warnings.append(f"To fit {target.title}'s budgets, this sends {division(names, loose)}.")
+    if by_code := [contract.name for contract in contracts if sent_under(contract, target) is not target]:
+        warnings.append(f"A tool that code may call cannot be strict, so this sends {division(names, by_code)}.")
     tools = prepared.sent[: len(selection.tools)]
     specs = [_spec(project, tool, item, warnings) for tool, item in zip(selection.tools, tools, strict=True)]
-    return Outgoing(target, tools, prepared.sent[-1] if selection.output else None, specs, warnings, remarks)
+    request = Outgoing(target, tools, prepared.sent[-1] if selection.output else None, specs, warnings, remarks)
+    warnings += filter(None, [request.at_risk])
+    return request
 
 
 def _output_contract(contract: Contract, target: Target, remarks: list[str]) -> Contract:
@@ -119,6 +130,9 @@ def _spec(project: Project, tool: Definition, item: Sent, warnings: list[str]) -
         extra["outputSchema"] = output_schema_of(project, tool)
     if envelope == "mcp" and tool.side_effects:
         extra.setdefault("annotations", {"readOnlyHint": False})
+    if rule_findings(deferred_cache_control, item.source, item.adapted.target):
+        del extra["cache_control"]
+        warnings.append(f"{tool.name}: cache_control is left out, since a deferred tool cannot have it.")
     if envelope == "anthropic" and (examples := list(_examples(tool, item, warnings))):
         extra["input_examples"] = examples
     return replace(item.spec, extra=extra)

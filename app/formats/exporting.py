@@ -20,6 +20,7 @@ class Export:
     text: str
     notes: list[str] = field(default_factory=list)  # every change and warning
     decoding: str = ""  # set if the model's values will not have the source's shape
+    at_risk: str = ""  # the note that a high-risk tool goes without strict mode
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def adapted_export(text: str, request: Outgoing) -> Export:
         "answer and then validate it: export the format “decoder” for a Python module with no dependencies, or call "
         "schemawright.app.adapt.adapt(schema, target).decode(value)."
     )
-    return Export(text, request.notes, decoding if request.reshaped else "")
+    return Export(text, request.notes, decoding if request.reshaped else "", request.at_risk)
 
 
 def _request(selection: Selection) -> Export:
@@ -77,7 +78,7 @@ def _decoder(selection: Selection) -> Export:
     from schemawright.app.formats.export_decoder import decoder_module
 
     request = outgoing(selection)
-    return Export(decoder_module(request), request.notes)
+    return Export(decoder_module(request), request.notes, at_risk=request.at_risk)
 
 
 def _pydantic(selection: Selection) -> Export:
@@ -104,7 +105,7 @@ def _program(selection: Selection, runner: bool = False) -> Export:
     check_target(selection.target, runner)
     request = outgoing(selection)
     text, notes = program(selection, request, runner)
-    return Export(text, request.notes + notes)
+    return Export(text, request.notes + notes, at_risk=request.at_risk)
 
 
 def _curl(selection: Selection) -> Export:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from schemawright.app.project.model import Definition
+from schemawright.app.schema.contract import Listing
 from schemawright.app.schema.pointer import Json
 
 
@@ -15,6 +16,7 @@ class Entry:
     schema_pointer: str | None = None  # of its schema, if the file holds that in one piece
     target: str | None = None  # the one that its envelope and strict flag imply
     written: Json = None  # the schema as the file has it, if importing changed it
+    listing: Listing | None = None  # for one of a list of Anthropic tools
 
 
 @dataclass(frozen=True)

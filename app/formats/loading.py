@@ -15,6 +15,7 @@ from schemawright.app.project.parsing import Parsed, ParseError, parse
 from schemawright.app.project.storage import SECTIONS, from_data, is_project
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief
+from schemawright.providers.envelopes import code_callers
 from schemawright.providers.errors import SchemawrightError
 
 # Most files have no such reference, and this is far quicker than walking their schemas to find that out.
@@ -104,5 +105,7 @@ def _recognise(data: Json, name: str) -> Found:
 
 
 def project_from(found: Found, name: str) -> Project:
-    targets = tuple(dict.fromkeys(entry.target for entry in found.entries if entry.target))
+    # A tool that code may call is never strict, so its lack of the flag does not speak against the others' target.
+    telling = [entry for entry in found.entries if not code_callers(entry.definition.extra.get("anthropic", {}))]
+    targets = tuple(dict.fromkeys(entry.target for entry in telling or found.entries if entry.target))
     return Project(name, targets or DEFAULT_TARGETS).with_added(*(entry.definition for entry in found.entries))

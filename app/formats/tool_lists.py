@@ -11,8 +11,10 @@ from schemawright.app.formats.rewriting import from_nullable_flag, rewritten
 from schemawright.app.project.model import Definition
 from schemawright.app.project.parsing import ParseError, parse
 from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.contract import Listing
 from schemawright.app.schema.pointer import Json, without
 from schemawright.app.schema.values import brief
+from schemawright.providers.envelopes import is_deferred, server_tools
 
 _LISTS = ("tools", "functions", "function", "functionDeclarations", "function_declarations")
 _HOLDERS = ("tools", "result", "toolConfig", "config", "body", "params", "data")
@@ -55,14 +57,21 @@ def read_tools(data: Json, name: str) -> Found | None:
     outputs = list(_outputs(data, name))
     if usual is None and not outputs and not _is_tool_list(data, [item for item, *_ in items]):
         return None
-    entries, notices = [], []
+    entries, notices, built_in = [], [], []
+    # These are not lost by skipping them, since export writes them again.
+    implied = server_tools(item for (item, *_), shape in zip(items, shapes, strict=True) if shape == "anthropic")
     for (item, pointer, _), shape in zip(items, shapes, strict=True):
         if not isinstance(item, dict):
             notices.append(f"Skipped {brief(item)} at {pointer}, which is not a tool.")
         elif shape is None and (own := _providers_own(item, usual)):
-            notices.append(f"Skipped {brief(own)} at {pointer}, which is not a tool with a schema.")
+            built_in.append(item)
+            if item not in implied:
+                notices.append(f"Skipped {brief(own)} at {pointer}, which is not a tool with a schema.")
         else:
             entries.append(_tool(item, pointer, shape or usual or "mcp"))
+    if usual == "anthropic" and items[0][1]:  # a tool on its own says nothing of its request
+        listing = Listing(tuple(built_in), all(isinstance(item, dict) and is_deferred(item) for item, *_ in items))
+        entries = [replace(entry, listing=listing) for entry in entries]
     if any(pointers.exists(data, at) and pointers.get(data, at) is not None for at in _CURSORS):
         notices.append("The list may go on in further pages, which this file does not hold.")
     entries += outputs

@@ -7,12 +7,15 @@ from typing import Any
 
 from schemawright.app.lint.rule import Finding, Rule, Sighting
 from schemawright.app.lint.rules import RULES
+from schemawright.app.lint.rules.callers import high_risk_not_strict, strict_code_caller
+from schemawright.app.lint.rules.limits import request_budget
 from schemawright.app.lint.silence import SILENCER, silenced_rules
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import SchemaError, keywords_along
 from schemawright.app.schema.keywords import STANDARD
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import listing
+from schemawright.providers.envelopes import code_callers
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Effect, Fact, Target, Usage, get_target
 
@@ -48,12 +51,23 @@ def lint_contract(contract: Contract, target: Target) -> list[Finding]:
     return [finding for finding in findings if not silenced(finding)]
 
 
+def sent_under(contract: Contract, target: Target) -> Target:
+    """The target itself, or its loose one for a tool that cannot be strict there."""
+    if code_callers(contract.settings) and target.loose and target.objection(strict_code_caller.name):
+        loose = target.sibling(target.loose)
+        return target if loose.strict else loose
+    return target
+
+
 def all_findings(contract: Contract, target: Target) -> list[Finding]:
     """Silenced findings too: the adapter must deal with them all the same."""
     target = target.for_usage(contract.usage)
     if target not in contract.memo:
         rules = _rules_of(target, whole_request=False)
-        findings = [finding for rule in rules for finding in rule_findings(rule, contract, target)]
+        findings = []
+        if (sent := sent_under(contract, target)) is not target:
+            rules, findings = [strict_code_caller, high_risk_not_strict], all_findings(contract, sent)
+        findings = [finding for rule in rules for finding in rule_findings(rule, contract, target)] + findings
         contract.memo[target] = sorted(findings, key=lambda finding: _ORDER[finding.severity])
     known: list[Finding] = contract.memo[target]
     return known
@@ -76,7 +90,8 @@ def request_findings(contracts: Sequence[Contract], target: Target, *, together:
     for request in filter(None, requests):
         chosen = target.for_usage(request[0].usage)
         for rule in _rules_of(chosen, whole_request=True):
-            findings += _judge(rule, _sightings(rule, request), chosen, request[0].name if len(request) == 1 else None)
+            counted = [c for c in request if rule is not request_budget or sent_under(c, chosen) is chosen]
+            findings += _judge(rule, _sightings(rule, counted), chosen, request[0].name if len(request) == 1 else None)
     return findings
 
 

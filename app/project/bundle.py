@@ -160,7 +160,17 @@ def contract_of(project: Project, definition: Definition, usage: Usage | None = 
         annotations = definition.extra.get("mcp", {}).get("annotations")
         destroys = isinstance(annotations, dict) and annotations.get("destructiveHint") is True
         schema, guarded = bundled(project, definition), definition.side_effects or destroys
-        made = Contract(definition.name, schema, definition.description, usage, definition.examples, guarded)
+        settings = definition.extra.get("anthropic", {}) if usage == "tool" else {}
+        made = Contract(
+            definition.name,
+            schema,
+            definition.description,
+            usage,
+            definition.examples,
+            guarded,
+            definition.risk,
+            settings,
+        )
         # A few are kept, since a worker may still be asking about the project as it was.
         _contracts[definition] = known = dict([*known.items()][-2:]) | {version: made}
     return known[version]

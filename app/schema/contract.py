@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from schemawright.app.schema.document import Document
 from schemawright.app.schema.pointer import Json
@@ -10,6 +10,13 @@ from schemawright.providers.targets import Usage
 
 if TYPE_CHECKING:
     from schemawright.app.schema.validate import Validator
+
+
+class Listing(NamedTuple):
+    """What else a plain file's list of Anthropic tools holds."""
+
+    server_tools: tuple[dict[str, Json], ...]
+    all_deferred: bool  # those included
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +29,9 @@ class Contract:
     usage: Usage = "tool"
     examples: tuple[Json, ...] = ()
     needs_approval: bool = False
+    risk: str = "low"
+    settings: dict[str, Json] = field(default_factory=dict)  # Anthropic's further keys, such as allowed_callers
+    listing: Listing | None = None  # None where the request is ours to write, and so gets the server tools it needs
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
 
-from schemawright.app.adapt.request import BudgetError, budgets, estimated_tokens, prepare, prepare_to_fit
+from schemawright.app.adapt.request import BudgetError, budgets, estimated_tokens, prepare, prepare_to_fit, risk_warning
 from schemawright.app.formats.export_json import Selection, outgoing
 from schemawright.app.lint.rules.limits import spending
 from schemawright.app.project.bundle import contract_of
@@ -92,17 +92,19 @@ def _rows(project: Project, target: Target, features: list[str]) -> tuple[list[l
         said.append("Send fewer tools at once.")
     if loose:
         said.append(f"Proposal: send {count(len(loose), 'tool')} non-strict, as marked. Export asks before it does so.")
+        said += filter(None, [risk_warning([contract for contract in contracts if contract.name in loose])])
     rows = []
     for item in prepared.sent:
         mode = "non-strict (proposed)" if item.source.name in loose else "strict" if target.strict else ""
+        by_code = target.strict and not item.spec.strict  # so it takes nothing from the budgets
         spent = spending(item.adapted.wire)
         rows.append(
             [
                 item.source.name,
-                mode,
+                "non-strict (code calls it)" if by_code else mode,
                 f"{estimated_tokens(item.adapted.wire):,}",
                 "",
-                *(str(spent[f][1]) for f in features),
+                *("" if by_code else str(spent[f][1]) for f in features),
             ]
         )
     return rows, "\n".join(said)

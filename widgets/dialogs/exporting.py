@@ -134,7 +134,7 @@ class ExportDialog(Dialog):
         )
         self.notes.setPlainText("\n".join(result.notes[:2000]))
         self.notes.setVisible(bool(result.notes) or self.target.isEnabled())
-        self._warn(result.decoding)
+        self._warn(f"{result.at_risk}\n{result.decoding}".strip())
         for each in (self.copy, self.save):
             each.setEnabled(True)
 

@@ -7,6 +7,7 @@ from schemawright.app.lint.rule import Sighting, holding, rule
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import SchemaError
 from schemawright.app.schema.values import brief
+from schemawright.providers.envelopes import server_tools
 
 _RENAMED = "It is sent under a legal name, and calls are matched back."
 
@@ -40,10 +41,17 @@ def name_length(contract: Contract) -> Iterator[Sighting]:
     whole_request=True,
 )
 def duplicate_name(contracts: Sequence[Contract]) -> Iterator[Sighting]:
-    """Names must be unique in a request. Merging the tools of several servers often breaks this."""
-    for name, uses in Counter(contract.name for contract in contracts if contract.usage == "tool").items():
+    """Names must be unique in a request. Merging the tools of several servers often breaks this. Anthropic's own
+    tools count too, such as the one that runs the model's code."""
+    tools = [contract for contract in contracts if contract.usage == "tool"]
+    listing = tools[0].listing if tools else None
+    own = [tool.get("name") for tool in (listing.server_tools if listing else server_tools(t.settings for t in tools))]
+    for name, uses in Counter(tool.name for tool in tools).items():
         if uses > 1:
             yield Sighting(None, detail=brief(name), amount=uses, tool=name)
+        elif name in own:
+            advice = "One is a server tool that the request needs, so rename yours."
+            yield Sighting(None, "server tool", brief(name), 2, advice=advice, tool=name)
 
 
 @rule(

@@ -27,7 +27,8 @@ def faults(schema, target):
 def test_each_example_triggers_its_rule(rule):
     tools = rule.example if isinstance(rule.example, list) else [{"name": "example", "schema": rule.example}]
     contracts = [Contract(**{"schema": holding(a=TEXT), "description": "Does it."} | tool) for tool in tools]
-    found = [f for target in target_ids() for f in lint_request(contracts, target) if f.rule is rule]
+    targets = [*target_ids(), "anthropic@claude-haiku-4-5"]
+    found = [f for target in targets for f in lint_request(contracts, target) if f.rule is rule]
     assert found
     assert all(f.summary.endswith(".") and f.advice and f.fact.source.date for f in found)
 
