@@ -1,6 +1,7 @@
 """This user's own settings. Whatever could send a key somewhere or run a command lives here, never in a project."""
 
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,14 @@ class McpServer(Stored):
     name: str
     address: str  # a URL, or the command that starts it
     trusted: tuple[str, ...] = ()  # tools that run without asking
+    headers: tuple[str, ...] = ()  # their names. The values are in the keyring.
+    trusted_at: str = ""  # a digest of the address, so that trust is lost however the address comes to change
+
+    def __post_init__(self) -> None:
+        digest = sha256(self.address.encode(errors="replace")).hexdigest()[:16]
+        if self.trusted_at not in ("", digest):
+            object.__setattr__(self, "trusted", ())
+        object.__setattr__(self, "trusted_at", digest)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,95 @@
+"""Real results, from the tools of MCP servers."""
+
+import asyncio
+import re
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from schemawright.app.run.checks import Check
+from schemawright.app.run.results import RealTool, Result, withheld
+from schemawright.app.schema.values import listing
+from schemawright.app.settings import McpServer, Settings, load_settings, update_settings
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.mcp_address import Address, address_of, stored_headers
+
+if TYPE_CHECKING:
+    from schemawright.providers.mcp_session import Session
+
+# No URL or command has this form, so the name of a server that was removed is never run as a program.
+NAME = re.compile(r"\w[\w.-]*")
+
+
+class Servers:
+    """Keeps its sessions open between runs. It belongs to no one event loop."""
+
+    def __init__(self) -> None:
+        self._sessions: dict[str, Session] = {}
+
+    async def tools(self, name: str) -> dict[str, RealTool]:
+        """`name` is a server in the user's settings. Or it is a URL or a command, and then no tool is trusted."""
+        saved, address = await asyncio.to_thread(_look_up, name)
+        session = await self._session(name, address)
+        origin = f"MCP: {name if saved else address.label}"
+        return {
+            tool: RealTool(
+                partial(_run, session, tool, origin), bool(saved and tool in saved.trusted), name if saved else ""
+            )
+            for tool in await session.tools()
+        }
+
+    async def aclose(self) -> None:
+        sessions, self._sessions = self._sessions, {}
+        await asyncio.gather(*(asyncio.to_thread(session.close) for session in sessions.values()))
+
+    async def _session(self, name: str, address: Address) -> "Session":
+        await asyncio.to_thread(import_module, "schemawright.providers.mcp_session")  # it is slow to load
+        from schemawright.providers.mcp_session import Session
+
+        old = self._sessions.get(name)
+        if old and old.address == address:
+            return old
+        self._sessions[name] = session = Session(address)
+        if old:
+            await asyncio.to_thread(old.close)
+        return session
+
+
+def trust(server_name: str, tool_name: str) -> None:
+    """From now on the tool runs without asking, for as long as the server keeps its address."""
+    settings = load_settings()
+    old = next((server for server in settings.servers if server.name == server_name), None)
+    if not old:
+        raise SchemawrightError("Only the tools of an MCP server in your settings can be trusted.")
+    new = replace(old, trusted=tuple(dict.fromkeys([*old.trusted, tool_name])))
+    update_settings(servers=tuple(new if server is old else server for server in settings.servers))
+
+
+def _look_up(name: str) -> tuple[McpServer | None, Address]:
+    settings = load_settings()
+    for server in settings.servers:
+        if server.name == name:
+            return server, address_of(server.address, stored_headers(name, server.address, server.headers))
+    if NAME.fullmatch(name):
+        raise _unknown(name, settings)
+    return None, address_of(name)
+
+
+def _unknown(name: str, settings: Settings) -> SchemawrightError:
+    known = listing(server.name for server in settings.servers)
+    return SchemawrightError(
+        f"There is no MCP server named {name} in your settings."
+        + f" There are: {known}." * bool(known)
+        + " To start a program that takes no arguments, give its path."
+    )
+
+
+async def _run(session: "Session", tool: str, origin: str, check: Check) -> Result:
+    if not isinstance(check.value, dict):
+        return withheld("An MCP tool takes its arguments as a JSON object.", origin)
+    try:
+        answer = await session.call(tool, check.value)
+    except SchemawrightError as error:
+        return withheld(str(error).partition("\n")[0], origin)  # the server's log is not for the model
+    return Result(answer.text, origin + f", with {answer.aside}" * bool(answer.aside), answer.is_error)
