@@ -1,0 +1,49 @@
+"""schemawright serve"""
+
+import asyncio
+import signal
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from schemawright.app.adapt import AdaptError
+from schemawright.app.cli import FAILED, FINE
+from schemawright.app.cli.options import add_tool_option, opened
+from schemawright.app.cli.output import one_line, say
+from schemawright.app.schema.values import count
+from schemawright.app.serve.stand_in import StandIn
+from schemawright.app.serve.transports import serve_http, serve_stdio, server_for
+from schemawright.providers.errors import SchemawrightError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    add_tool_option(parser)
+    parser.add_argument(
+        "--port", type=int, metavar="N", help="use streamable HTTP on 127.0.0.1 in place of stdio; 0 takes a free port"
+    )
+
+
+def execute(options: Namespace) -> int:
+    if options.port is not None and not 0 <= options.port <= 65535:
+        raise SchemawrightError("--port takes a number from 0 to 65535.")
+    project = opened(options.file).project
+    tools = [project.named(name, "tool") for name in dict.fromkeys(options.tool or ())] or project.tools
+    if not tools:
+        raise SchemawrightError(f"{options.file}: there are no tools to serve.")
+    try:
+        server = server_for(StandIn(project, tools, lambda note: say(one_line(note))))
+    except AdaptError as error:
+        say(f"error: {error}\nChoose the other tools with --tool.")
+        return FAILED
+    serving = f"Serving {count(len(tools), 'tool')} with canned results"
+    if options.port is not None:
+        serve_http(server, options.port, lambda url: say(f"{serving} at {url}"))
+        return FINE
+    say(f"{serving} on standard input and output.")
+    # There is nothing to save, and Python would wait for the thread that is reading the next line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        asyncio.run(serve_stdio(server))
+    except* BrokenPipeError:  # the client has gone
+        pass
+    return FINE

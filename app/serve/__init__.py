@@ -1,0 +1,1 @@
+"""A project as an MCP server."""
