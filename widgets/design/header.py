@@ -1,15 +1,19 @@
-"""A definition's name and description."""
+"""A definition's name, description, risk and ways of being called."""
 
 from dataclasses import replace
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from schemawright.app.project.edits import check_name
-from schemawright.app.project.model import Project
+from schemawright.app.project.model import RISKS, Project
 from schemawright.app.project.shared_types import uses, with_type_renamed
 from schemawright.app.schema.document import field_name
+from schemawright.app.schema.pointer import Json, without
+from schemawright.providers.envelopes import CODE_VERSIONS, code_callers, is_deferred
 from schemawright.widgets import parts
+from schemawright.widgets.lists import combo
 from schemawright.widgets.parts import add_choice, button, column, popup_menu, row, show_text, text_of, tip
 from schemawright.widgets.theme import font
 from schemawright.widgets.workspace import Workspace
@@ -19,6 +23,12 @@ _PLACEHOLDERS = {
     "output": "What is this answer for?",
     "type": "",
 }
+_RISKS = {
+    "low": "Low risk: it may be sent in a mode that is not enforced, with validation and retry.",
+    "medium": "Medium risk: it may be sent in a mode that is not enforced, but a person then reviews what comes back.",
+    "high": "High risk: it is never sent in a weaker mode than was asked for.",
+}
+_MODEL, _CODE, _BOTH = "the model", "its code", "both"
 
 
 class Header(QWidget):
@@ -30,15 +40,24 @@ class Header(QWidget):
         self.name = parts.line_edit("Name", "name")
         self.name.setProperty("look", "title")
         self.name.setFont(font(1.3, mono=True))
-        self.side_effects = QCheckBox("Asks first")
+        self.side_effects = QCheckBox("Side effects")
         self.side_effects.setToolTip(tip("The tool has side effects, so each call waits for your approval."))
+        self.risk = combo("Risk")
+        for number, risk in enumerate(RISKS):
+            self.risk.addItem(f"{risk.capitalize()} risk")
+            self.risk.setItemData(number, tip(_RISKS[risk]), Qt.ItemDataRole.ToolTipRole)
+        self.calling = button(
+            "", self.list_calling, "link", "Who may call the tool, and when it is loaded. Only Anthropic reads these."
+        )
+        self.calling.setAccessibleName("How it is called on Anthropic")
         self.try_it = button("▶ Try in playground", self.try_wanted.emit)
         self.used_in = button("Used in ▾", self.list_uses)
         self.description = parts.text_edit("Description", lines=2)
         self.setLayout(
             column(
-                row(self.name, self.side_effects, 4, self.try_it, self.used_in),
+                row(self.name, self.try_it, self.used_in),
                 self.description,
+                row(self.risk, 4, self.side_effects, parts.STRETCH, self.calling),
                 margins=(16, 12, 16, 6),
             )
         )
@@ -53,8 +72,9 @@ class Header(QWidget):
             )
         )
         self.side_effects.clicked.connect(
-            lambda checked: workspace.edit_definition("Set approval", side_effects=checked)
+            lambda checked: workspace.edit_definition("Set side effects", side_effects=checked)
         )
+        self.risk.activated.connect(self._set_risk)
         workspace.committing.connect(self._rename)
         workspace.changed.connect(self._show)
 
@@ -64,10 +84,58 @@ class Header(QWidget):
             show_text(self.description, definition.description or "")
             self.description.setPlaceholderText(_PLACEHOLDERS[definition.kind])
             self.side_effects.setChecked(definition.side_effects)
-            self.side_effects.setVisible(definition.kind == "tool")
+            self.risk.setCurrentIndex(RISKS.index(definition.risk))
+            self.risk.setToolTip(tip(_RISKS[definition.risk]))
+            called = {_MODEL: "the model", _CODE: "code", _BOTH: "model and code"}[self._called_by]
+            self.calling.setText(f"Anthropic: called by {called}{', on search' * is_deferred(self._settings)} ▾")
+            for control in (self.side_effects, self.calling):
+                control.setVisible(definition.kind == "tool")
             self.used_in.setVisible(definition.kind == "type")
-            for widget in (self.try_it, self.description):
+            for widget in (self.try_it, self.description, self.risk):
                 widget.setVisible(definition.kind != "type")
+
+    def _set_risk(self, number: int) -> None:
+        if (definition := self._workspace.definition) and definition.risk != RISKS[number]:
+            self._workspace.edit_definition("Set risk", risk=RISKS[number])
+
+    @property
+    def _settings(self) -> dict[str, Json]:
+        definition = self._workspace.definition
+        return definition.extra.get("anthropic", {}) if definition else {}
+
+    @property
+    def _called_by(self) -> str:
+        if not code_callers(self._settings):
+            return _MODEL
+        return _BOTH if "direct" in self._settings["allowed_callers"] else _CODE
+
+    def list_calling(self) -> None:
+        menu = popup_menu(self)
+        menu.addAction("On Anthropic only").setEnabled(False)
+        group = QActionGroup(menu)
+        for who in (_MODEL, _CODE, _BOTH):
+            choice = group.addAction(add_choice(menu, f"Called by: {who}", self._set_callers, who))
+            choice.setCheckable(True)
+            choice.setChecked(who == self._called_by)
+        menu.addSeparator()
+        deferred = is_deferred(self._settings)
+        choice = add_choice(
+            menu, "Load only when searched for", self._set, "Set loading", "defer_loading", not deferred
+        )
+        choice.setCheckable(True)
+        choice.setChecked(deferred)
+        menu.popup(self.calling.mapToGlobal(self.calling.rect().bottomLeft()))
+
+    def _set_callers(self, who: str) -> None:
+        code = [version for version in code_callers(self._settings) if version in CODE_VERSIONS] or [CODE_VERSIONS[0]]
+        self._set("Set callers", "allowed_callers", {_MODEL: None, _CODE: code, _BOTH: ["direct", *code]}[who])
+
+    def _set(self, step: str, key: str, value: Json) -> None:
+        """The API's default is stored by leaving the key out."""
+        settings = self._settings | {key: value} if value else without(self._settings, key)
+        if (definition := self._workspace.definition) and settings != self._settings:
+            extra = definition.extra | {"anthropic": settings} if settings else without(definition.extra, "anthropic")
+            self._workspace.edit_definition(step, extra=extra)
 
     def _fit_description(self) -> None:
         lines = min(max(self.description.document().lineCount(), 2), 5)

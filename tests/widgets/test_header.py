@@ -1,0 +1,45 @@
+from schemawright.app.lint.rule import holding
+
+SCHEMA = holding(seats={"type": "integer"})
+
+
+def test_risk_is_set_and_undone(app):
+    app.load(SCHEMA)
+    risk = app.design.header.risk
+    risk.setFocus()
+    app.keys("Down", "Down")
+    assert app.workspace.definition.risk == "high"
+    assert "never" in risk.toolTip()
+    app.workspace.undo.undo()
+    assert (app.workspace.definition.risk, risk.currentText()) == ("medium", "Medium risk")
+
+
+def test_callers_and_loading_are_stored_as_the_apis_keys(app):
+    other = {"mcp": {"title": "T"}}
+    app.load(SCHEMA, extra=other)
+
+    def choose(entry):
+        app.click(app.design.header.calling)
+        app.choose(entry)
+        return app.workspace.definition.extra
+
+    code = "code_execution_20260120"
+    assert choose("Called by: its code") == other | {"anthropic": {"allowed_callers": [code]}}
+    assert "strict-code-caller" in app.findings
+    assert choose("Called by: both")["anthropic"] == {"allowed_callers": ["direct", code]}
+    assert choose("Load only when searched for")["anthropic"]["defer_loading"] is True
+    assert choose("Called by: the model")["anthropic"] == {"defer_loading": True}
+    assert choose("Load only when searched for") == other
+    app.workspace.undo.undo()
+    assert "on search" in app.design.header.calling.text()
+
+
+def test_it_fits_a_small_screen(app):
+    app.load(
+        SCHEMA, extra={"anthropic": {"allowed_callers": ["direct", "code_execution_20260120"], "defer_loading": True}}
+    )
+    app.workspace.edit_definition("Rename", name="a_long_name_" * 8)
+    app.settle()
+    header = app.design.header
+    assert header.minimumSizeHint().width() <= header.width()
+    assert app.window.size().toTuple() == (1280, 720)
