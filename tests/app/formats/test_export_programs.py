@@ -63,6 +63,23 @@ SCRIPTS = {name: [turn, DONE] for name, (turn, _) in UNUSABLE.items()} | {
     "denied": [Turn(calls=[("refund", {"mail": "a@example.com"})]), DONE],
     "structured": [Turn(calls=CALL), Turn(json.dumps(items(0))), Turn(json.dumps(items(2)))],
 }
+IN_CONTAINER = [
+    {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": {"input_tokens": 1}}},
+    {
+        "type": "content_block_start",
+        "index": 0,
+        "content_block": {"type": "tool_use", "id": "c", "name": "count", "input": {}},
+    },
+    {"type": "content_block_delta", "index": 0, "delta": {"type": "input_json_delta", "partial_json": '{"n": 1}'}},
+    {"type": "content_block_stop", "index": 0},
+    {
+        "type": "message_delta",
+        "delta": {"stop_reason": "tool_use", "container": {"id": "box"}},
+        "usage": {"output_tokens": 1},
+    },
+    {"type": "message_stop"},
+]
+BY_CODE = {"anthropic": {"allowed_callers": ["code_execution_20260120"], "defer_loading": True}}
 TYPED = {"approved": "y\n", "denied": "\n"}
 # Loading an SDK takes seconds, so one child runs a program once for each script.
 DRIVER = """
@@ -99,6 +116,9 @@ def ran(request, tmp_path_factory):
         "structured": exported(form, ORDER, target=f"{target}@my-model", output=TALLY),
         "awkward": exported(form, awkward, target=loose),
     }
+    if target.startswith("anthropic"):
+        scripts["by_code"] = [Turn(events=IN_CONTAINER), DONE]
+        texts["by_code"] = exported(form, tool("count", record(n={"type": "integer"}), extra=BY_CODE), target=target)
     for name, result in texts.items():
         filled = re.sub(
             r'(?m)^    return "Placeholder: .*', '    handled.append(arguments); return {"ok": 1}', result.text
@@ -120,6 +140,18 @@ def told(run, number=1):
     """The conversation in one of the run's requests."""
     body = run.requests[number].body
     return json.dumps(body.get("messages") or body["input"], ensure_ascii=False)
+
+
+@pytest.mark.parametrize("ran", ["anthropic", "runner"], indirect=True)
+def test_results_go_back_to_the_container_where_the_models_code_waits(ran):
+    run = ran["by_code"]
+    assert (run.error, run.handled) == (None, [{"n": 1}])
+    assert [request.body.get("container") for request in run.requests] == [None, "box"]
+    assert [each["name"] for each in run.requests[1].body["tools"]] == [
+        "count",
+        "code_execution",
+        "tool_search_tool_regex",
+    ]
 
 
 def test_a_valid_call_is_decoded_and_run(ran):
