@@ -16,7 +16,7 @@ from schemawright.resources import RESOURCES
 
 Usage = Literal["tool", "output"]
 Effect = Literal["rejected", "disputed", "ignored", "changed", "advice", "accepted"]
-Grade = Literal["documented", "sdk", "reported", "unverified"]
+Grade = Literal["documented", "sdk", "reported", "probed", "unverified"]
 BASE = "json-schema"
 _FIRST = ("anthropic", "openai", "gemini", "bedrock", "mcp")
 _BUILT_IN = RESOURCES / "targets"
@@ -202,7 +202,10 @@ def build_target(path: Path, inherited: dict[str, Any], data: dict[str, Any], *,
     own = {"where": str(path), "date": "undated", "grade": "unverified"}
     stated = data.pop("fact", [])
     try:
-        facts = [fact | {"source": sources[fact["source"]] if "source" in fact else own} for fact in stated]
+        facts = [{"source": own} | fact for fact in stated]
+        facts = [
+            fact | {"source": sources[fact["source"]]} if type(fact["source"]) is not dict else fact for fact in facts
+        ]
     except KeyError as error:
         raise SchemawrightError(f"{path}: the source {error} is not listed under [sources].") from error
     except TypeError as error:

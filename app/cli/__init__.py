@@ -19,6 +19,7 @@ COMMANDS = {
     "run": "send a prompt, run the tool loop and validate each step",
     "serve": "offer the tools and their canned results as an MCP server",
     "explain": "find the tool and field that a provider's error is about",
+    "probe": "check a target's rules against your own connection",
     "targets": "list the targets",
 }
 FINE, FAILED, NOT_UNDERSTOOD, INTERRUPTED = 0, 1, 2, 130

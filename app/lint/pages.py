@@ -34,8 +34,9 @@ you ask for such fixes.
 _TARGETS = """\
 # Targets
 
-A target is a provider's rules for schemas, kept as data. **No fact here was checked against a live provider.** Each
-comes from documentation, an SDK's source or a public report, and says which.
+A target is a provider's rules for schemas, kept as data. **No fact here was checked against a hosted provider.** Each
+comes from documentation, an SDK's source, a public report or a [probe](probe.md) of the built-in llama.cpp server, and
+says which.
 
 ## Choosing an API or a model
 
@@ -79,7 +80,9 @@ source = "guide"
 | `usage`, `api`, `models` | It holds only for `tool` or `output` schemas, one API, or these shell patterns. |
 | `not_inside` | Keywords beneath which it does not hold. |
 | `note`, `said` | A sentence for the finding. A key by which a pasted error is matched to it. |
-| `source` | An entry of `[sources]`. Its `grade` is `documented`, `sdk`, `reported` or `unverified`. |
+| `source` | An entry of `[sources]`, by name or written in place. |
+
+A source's `grade` is `documented`, `sdk`, `reported`, `unverified`, or `probed` for what [a probe](probe.md) saved.
 """
 
 

@@ -55,7 +55,7 @@ class CompatibilityDialog(Dialog):
         self.detail.setReadOnly(True)
         self.job = Job(self, self.detail.setPlainText)
         self.go = button("Go to field", self._go)
-        caution = label("No fact here was checked against a live provider.", "muted")
+        caution = label("No built-in fact about a hosted provider was checked against it live.", "muted")
         self.fill(
             row(self.tabs, STRETCH, self.every), self.table, self.detail, self.footer(self.go, caution, close="Close")
         )

@@ -1,0 +1,154 @@
+"""Checks a target's rules against the user's own connection."""
+
+import asyncio
+
+from PySide6.QtWidgets import QSpinBox, QTreeWidgetItem, QWidget
+from shiboken6 import isValid
+
+from schemawright.app.lint.rules import RULES
+from schemawright.app.run.models import Model
+from schemawright.app.run.probe import CAVEAT, VERDICTS, Report, Result, run_probes
+from schemawright.app.run.probe_plan import DEFAULT_CAP, Plan, Skipped, estimate, plan_probes, target_for
+from schemawright.app.run.probe_saving import overrides, save_overrides
+from schemawright.app.schema.values import count, pretty
+from schemawright.providers.connections import LOCAL
+from schemawright.providers.targets import target_ids
+from schemawright.widgets.dialogs.questions import Dialog, ask
+from schemawright.widgets.lists import combo, table
+from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.parts import button, label, row, text_edit
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.theme import Tone, colour
+from schemawright.widgets.workspace import Workspace
+
+_MARKS: dict[str, tuple[str, Tone]] = {
+    "differs": ("✕ differs", "bad"),
+    "settles": ("! settles", "warn"),
+    "unclear": ("? unclear", "warn"),
+    "agrees": ("✓ agrees", "good"),
+}
+_INTRODUCTION = "Sends tiny schemas to your own connection, one for each rule. The count and cost are shown first."
+_COLUMNS = {"Result": 105, "Rule": 185, "Feature": 165, "As": 65, "Our data": 85, "Provider": 85, "Its words": 100}
+
+
+class ProbeDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, access: ModelAccess) -> None:
+        super().__init__(parent, "Probe a provider", 1040, 620)
+        self._workspace, self._access = workspace, access
+        self.report: Report | None = None
+        self._details: list[str] = []
+        self.model = combo("Model", editable=True, narrow=True)
+        offered = [f"{name}:{id}" for name, each in access.settings.all_connections.items() for id in each.models]
+        self.model.addItems(list(dict.fromkeys([access.spec, *offered, LOCAL])))
+        self.target, self.rule = combo("Target"), combo("Rule")
+        for box, first, names in (
+            (self.target, "The connection's target", target_ids()),
+            (self.rule, "Every rule", sorted(RULES)),
+        ):
+            box.addItem(first, None)
+            for name in names:
+                box.addItem(name, name)
+        self.cap = QSpinBox(minimum=3, maximum=9999, value=DEFAULT_CAP, prefix="At most ", suffix=" requests")
+        self.cap.setAccessibleName("Most requests")
+        self.table = table("Probes", list(_COLUMNS))
+        for number, width in enumerate(_COLUMNS.values()):
+            self.table.setColumnWidth(number, width)
+        self.detail = text_edit("Details", "Select a row to see the answer and what was sent.", lines=6)
+        self.detail.setReadOnly(True)
+        self.status = label(_INTRODUCTION, wrap=True, selectable=True)
+        self.job = Job(self, self.status.setText)
+        self.start = button("Probe…", lambda: self.job.start(self._probe()))
+        self.stop = button("Stop", self.job.cancel)
+        self.save = button("Save as my facts", lambda: self.job.start(self._save()))
+        choices = row(self.model, self.target, self.rule, self.cap)
+        choices.setStretch(0, 1)
+        self.fill(
+            choices,
+            self.table,
+            self.detail,
+            self.status,
+            label(CAVEAT, "muted", wrap=True),
+            self.footer(self.start, self.save, self.stop, close="Close"),
+        )
+        self.table.currentItemChanged.connect(self._show_detail)
+        self.finished.connect(lambda: self.job.cancel())
+        self._set_running(False)
+
+    def _set_running(self, running: bool) -> None:
+        for widget in (self.model, self.target, self.rule, self.cap, self.start):
+            widget.setEnabled(not running)
+        self.stop.setVisible(running)
+        self.save.setEnabled(not running and bool(self.report and overrides(self.report)))
+
+    async def _probe(self) -> None:
+        self._set_running(True)
+        self.status.setText("Opening the connection…")
+        try:
+            model = await self._access.open(self, self.model.currentText().strip())
+            if model is None:
+                return
+            rule, target, cap = self.rule.currentData(), self.target.currentData(), self.cap.value()
+            plan, cost = await asyncio.to_thread(_planned, model, target, rule, cap)
+            if await ask(self, "Send the probes?", cost, "Send"):
+                await self._send(model, Report(plan, model.spec))
+        finally:
+            if isValid(self):  # closing the dialog cancels this, and deletes the widgets
+                self._set_running(False)
+                self._show_report()
+
+    async def _send(self, model: Model, report: Report) -> None:
+        self.report, self._details = report, []
+        self.table.clear()
+        self.status.setText("Sending a plain schema, to see that the connection works…")
+
+        def show(result: Result) -> None:
+            self._add_result(result)
+            self.table.scrollToBottom()
+            self.status.setText(f"Sent {len(report.results)} of {count(len(report.plan.probes), 'probe')}…")
+
+        await run_probes(model, report, show)
+
+    def _show_report(self) -> None:
+        self.table.clear()
+        self._details = []
+        if (report := self.report) is None:
+            self.status.setText(_INTRODUCTION)
+            return
+        for result in report.having(*VERDICTS):
+            self._add_result(result)
+        for skipped in report.skipped:
+            self._add_skipped(skipped)
+        self.table.scrollToTop()
+        self.status.setText(f"{report.failure} {report.summary}".strip())
+
+    def _add_result(self, result: Result) -> None:
+        probe, (mark, tone) = result.probe, _MARKS[result.verdict]
+        cells = [mark, probe.rule, probe.feature, probe.target.usage, probe.expected, result.answer, result.said]
+        self._add(cells, tone, f"{result.said}\n{pretty(probe.body)}".strip())
+
+    def _add_skipped(self, skipped: Skipped) -> None:
+        cells = ["– not probed", skipped.rule, skipped.feature, skipped.usage, "", "", skipped.reason]
+        self._add(cells, "muted", skipped.reason)
+
+    def _add(self, cells: list[str], tone: Tone, detail: str) -> None:
+        item = QTreeWidgetItem([" ".join(cell.split()) for cell in cells])
+        item.setForeground(0, colour(tone))
+        self._details.append(detail)
+        self.table.addTopLevelItem(item)
+
+    def _show_detail(self, item: QTreeWidgetItem | None) -> None:
+        self.detail.setPlainText(self._details[self.table.indexOfTopLevelItem(item)] if item else "")
+
+    async def _save(self) -> None:
+        assert self.report
+        self.status.setText(save_overrides(self.report))
+        self.report = None
+        self.save.setEnabled(False)
+        self._workspace.changed.emit()  # so that findings are worked out again, by the new facts
+
+
+def _planned(model: Model, target: str | None, rule: str | None, cap: int) -> tuple[Plan, str]:
+    plan = plan_probes(
+        target_for(model, target), [rule] if rule else None, cap, outputs=model.capabilities.native_output
+    )
+    return plan, estimate(plan, model)
