@@ -15,6 +15,7 @@ import httpx2
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.inbound import find_invalid_x_mcp_header
 from mcp_types import METHOD_NOT_FOUND
 from pydantic import ValidationError
 
@@ -175,4 +176,6 @@ def is_named(tool: Any) -> bool:
 
 def _sets_headers(tool: Any) -> bool:
     schema = tool.get("inputSchema") if is_named(tool) else None
-    return isinstance(schema, dict) and schema.get("type") == "object" and '"x-mcp-header"' in json.dumps(schema)
+    if not isinstance(schema, dict) or schema.get("type") != "object":
+        return False
+    return '"x-mcp-header"' in json.dumps(schema) and not find_invalid_x_mcp_header(schema)

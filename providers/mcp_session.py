@@ -182,7 +182,7 @@ def _answer(result: types.CallToolResult, address: Address) -> Answer:
     if result.structured_content is None or (result.is_error and text):
         return Answer(mask(text), result.is_error)
     others = (_described(block).partition("\n")[0] for block in result.content if block.type != "text")
-    structured = json.dumps(result.structured_content, ensure_ascii=False, separators=(",", ":"))
+    structured = json.dumps(result.structured_content, ensure_ascii=False)
     return Answer(mask(structured), result.is_error, mask(" ".join(others)))
 
 

@@ -31,11 +31,9 @@ class Servers:
         """`name` is a server in the user's settings. Or it is a URL or a command, and then no tool is trusted."""
         saved, address = await asyncio.to_thread(_look_up, name)
         session = await self._session(name, address)
-        origin = f"MCP: {name if saved else address.label}"
+        shown, trusted = (name, saved.trusted) if saved else (address.label, ())
         return {
-            tool: RealTool(
-                partial(_run, session, tool, origin), bool(saved and tool in saved.trusted), name if saved else ""
-            )
+            tool: RealTool(partial(_run, session, tool, f"MCP: {shown}"), tool in trusted, shown)
             for tool in await session.tools()
         }
 
@@ -44,16 +42,35 @@ class Servers:
         await asyncio.gather(*(asyncio.to_thread(session.close) for session in sessions.values()))
 
     async def _session(self, name: str, address: Address) -> "Session":
-        await asyncio.to_thread(import_module, "schemawright.providers.mcp_session")  # it is slow to load
-        from schemawright.providers.mcp_session import Session
-
+        start = await _session_type()
         old = self._sessions.get(name)
         if old and old.address == address:
             return old
-        self._sessions[name] = session = Session(address)
+        self._sessions[name] = session = start(address)
         if old:
             await asyncio.to_thread(old.close)
         return session
+
+
+async def _session_type() -> "type[Session]":
+    await asyncio.to_thread(import_module, "schemawright.providers.mcp_session")  # it is slow to load
+    from schemawright.providers.mcp_session import Session
+
+    return Session
+
+
+async def describe_tools(address: Address) -> dict[str, str]:
+    """For a server that may not be saved yet. It is connected to only for this."""
+    session = (await _session_type())(address)
+    try:
+        return await session.tools()
+    finally:
+        await asyncio.to_thread(session.close)
+
+
+def name_for(server: str) -> str:
+    """A name to save a URL or a command under."""
+    return "-".join(NAME.findall(address_of(server).label)) or "server"
 
 
 def trust(server_name: str, tool_name: str) -> None:

@@ -1,8 +1,12 @@
-"""MCP servers to list. `sdk` is built with the mcp package; the scripted one can break the package's rules."""
+"""MCP servers. `sdk` and `acting` are built with the mcp package; the scripted one can break the package's rules."""
 
 import json
 import os
+import shlex
+import socket
 import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 OBJECT = {"type": "object"}
@@ -25,6 +29,77 @@ def sdk():
         return a + b
 
     return server
+
+
+def acting(folder):
+    """Tools that leave their marks in a folder."""
+    from typing import Annotated
+
+    import anyio
+    from mcp.server import MCPServer
+    from mcp_types import CallToolResult, ImageContent, ResourceLink, TextContent
+    from pydantic import Field
+
+    server = MCPServer("acting")
+    picture = ImageContent(data="AAAAAAA=", mime_type="image/png")
+
+    @server.tool()
+    def pid() -> int:
+        return os.getpid()
+
+    @server.tool()
+    def die() -> str:
+        with Path(folder, "calls").open("a") as calls:
+            calls.write("x")
+        print(f"Fatal: {os.environ.get('TOKEN')} was revoked", file=sys.stderr, flush=True)
+        os._exit(1)
+
+    @server.tool()
+    async def wait() -> str:
+        Path(folder, "waiting").touch()
+        try:
+            await anyio.sleep_forever()
+        finally:
+            Path(folder, "cancelled").touch()
+
+    @server.tool()
+    def echo(text: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Text"})], fail: bool = False):
+        return CallToolResult(content=[TextContent(text=text)], is_error=fail)
+
+    @server.tool()
+    def chart(structured: bool):
+        content = [TextContent(text="Sales"), picture, ResourceLink(name="data", uri="file:///sales.csv")]
+        return CallToolResult(content=content, structured_content={"total": None} if structured else None)
+
+    return server
+
+
+@contextmanager
+def on_a_port(server, token):
+    """Gives the URL, which wants the bearer token."""
+    import uvicorn
+
+    app = server.streamable_http_app()
+
+    async def guarded(scope, receive, send):
+        if scope["type"] != "http" or (b"authorization", f"Bearer {token}".encode()) in scope["headers"]:
+            return await app(scope, receive, send)
+        await send({"type": "http.response.start", "status": 401})
+        return await send({"type": "http.response.body"})
+
+    http = uvicorn.Server(uvicorn.Config(guarded, log_config=None, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=http.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        finally:
+            http.should_exit = True
+            thread.join()
+
+
+def command(*arguments):
+    return shlex.join([sys.executable, __file__, *map(str, arguments)])
 
 
 def page(script, cursor):
@@ -58,6 +133,12 @@ def scripted(script):
 if __name__ == "__main__":
     if sys.argv[1] == "sdk":
         sdk().run()
+    elif sys.argv[1] == "acting":
+        acting(sys.argv[2]).run()
+    elif sys.argv[1] == "stubborn":  # outlives the end of its input
+        Path(sys.argv[2], f"{os.getpid()}.pid").touch()
+        scripted("modern")
+        threading.Event().wait(30)
     elif sys.argv[1] == "crash":
         sys.exit(f"The token {os.environ.get('TOKEN')} has expired")
     elif sys.argv[1] == "silent":

@@ -1,12 +1,9 @@
 import asyncio
 import os
-import shlex
 import socket
-import sys
 import threading
 
 import pytest
-import uvicorn
 
 from schemawright.app.formats.export_json import Selection, outgoing
 from schemawright.app.formats.importing import import_mcp
@@ -15,12 +12,9 @@ from schemawright.providers import mcp_client
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target
 from tests.providers import mcp_servers
+from tests.providers.mcp_servers import command
 
 TOKEN = "tok-0123456789abcdef"
-
-
-def command(*arguments):
-    return shlex.join([sys.executable, mcp_servers.__file__, *map(str, arguments)])
 
 
 def listed(server, headers=None):
@@ -29,21 +23,8 @@ def listed(server, headers=None):
 
 @pytest.fixture(scope="module")
 def url():
-    app = mcp_servers.sdk().streamable_http_app()
-
-    async def guarded(scope, receive, send):
-        if scope["type"] != "http" or (b"authorization", f"Bearer {TOKEN}".encode()) in scope["headers"]:
-            return await app(scope, receive, send)
-        await send({"type": "http.response.start", "status": 401})
-        return await send({"type": "http.response.body"})
-
-    server = uvicorn.Server(uvicorn.Config(guarded, log_config=None, ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-        server.should_exit = True
-        thread.join()
+    with mcp_servers.on_a_port(mcp_servers.sdk(), TOKEN) as url:
+        yield url
 
 
 async def test_the_packages_own_server_over_a_pipe_and_a_port(url):

@@ -1,0 +1,158 @@
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from schemawright.app.run.checks import Check
+from schemawright.app.run.servers import Servers, trust
+from schemawright.app.settings import McpServer, load_settings, settings_path, update_settings
+from schemawright.providers import keys, mcp_session
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.mcp_address import header_slot
+from tests.providers.mcp_servers import acting, command, on_a_port
+
+TOKEN = "tok-0123456789abcdef"
+posix = pytest.mark.skipif(os.name == "nt", reason="looks for the process with a signal")
+
+
+@pytest.fixture
+async def servers(monkeypatch):
+    monkeypatch.setattr(keys, "_typed", {})
+    yield (servers := Servers())
+    await servers.aclose()
+
+
+@pytest.fixture
+async def piped(servers, tmp_path):
+    update_settings(servers=(McpServer("shop", f"TOKEN={TOKEN} {command('acting', tmp_path)}"),))
+    return await servers.tools("shop")
+
+
+@pytest.fixture(params=["pipe", "port"])
+async def tools(request, servers, tmp_path):
+    if request.param == "pipe":
+        update_settings(servers=(McpServer("shop", f"TOKEN={TOKEN} {command('acting', tmp_path)}"),))
+        yield await servers.tools("shop")
+        return
+    with on_a_port(acting(tmp_path), TOKEN) as url:
+        update_settings(servers=(McpServer("shop", url, headers=("Authorization",)),))
+        keys.store_key(header_slot("shop", url, "Authorization"), f"Bearer {TOKEN}")
+        yield await servers.tools("shop")
+        await servers.aclose()
+
+
+async def call(tools, name, **arguments):
+    return await tools[name].run(Check(name, "", value=arguments))
+
+
+async def pid(tools):
+    return json.loads((await call(tools, "pid")).content)["result"]
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+def has_ended(process):
+    try:
+        os.kill(process, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+async def test_results_of_each_kind(tools):
+    plain = await call(tools, "echo", text="héllo")  # over HTTP this must go in a header too
+    assert (plain.content, plain.origin, plain.is_error) == ("héllo", "MCP: shop", False)
+    for fail in (True, False):
+        result = await call(tools, "echo", text=f"Bad {TOKEN}", fail=fail)
+        assert (result.content, result.is_error, result.executed) == ("Bad [key]", fail, True)
+    described = "[image: image/png, 5 bytes]", "[link: data, file:///sales.csv]"
+    assert (await call(tools, "chart", structured=False)).content.splitlines() == ["Sales", *described]
+    structured = await call(tools, "chart", structured=True)
+    assert structured.content == '{"total": null}' and structured.origin == f"MCP: shop, with {' '.join(described)}"
+
+
+async def test_a_cancelled_call_stops_on_the_server_and_the_session_goes_on(tools, servers, tmp_path, monkeypatch):
+    first, waiting = await pid(tools), asyncio.create_task(call(tools, "wait"))
+    await until((tmp_path / "waiting").exists)
+    assert await pid(await servers.tools("shop")) == first
+    waiting.cancel()
+    await until((tmp_path / "cancelled").exists)
+    assert waiting.cancelled() and await pid(tools) == first
+    monkeypatch.setattr(mcp_session, "CALL_TIMEOUT", 0.1)
+    assert "within 0.1 seconds. The call may have taken effect" in (await call(tools, "wait")).content
+
+
+async def test_a_server_that_dies_is_started_again_and_the_call_is_not_resent(piped, tmp_path):
+    first, result = await pid(piped), await call(piped, "die")
+    assert result.is_error and result.executed
+    assert "may have taken effect" in result.content and "Fatal: [key] was revoked" in result.content
+    assert await pid(piped) != first and (tmp_path / "calls").read_text() == "x"
+
+
+@posix
+async def test_a_death_between_calls_costs_no_call_and_closing_ends_the_server(piped, servers, tmp_path):
+    os.kill(first := await pid(piped), signal.SIGKILL)
+    await until(lambda: has_ended(first))
+    second, waiting = await pid(piped), asyncio.create_task(call(piped, "wait"))
+    await until((tmp_path / "waiting").exists)
+    await servers.aclose()
+    assert has_ended(second) and "was closed" in (await waiting).content
+    assert not (await call(piped, "pid")).executed
+
+
+async def test_a_call_to_a_server_that_has_gone_did_not_run(servers, tmp_path):
+    with on_a_port(acting(tmp_path), TOKEN) as url:
+        update_settings(servers=(McpServer("shop", url, headers=("Authorization",)),))
+        with pytest.raises(SchemawrightError, match=r"Authorization header .* is not in the keyring"):
+            await servers.tools("shop")
+        keys.store_key(header_slot("shop", url, "Authorization"), f"Bearer {TOKEN}")
+        tools = await servers.tools("shop")
+    result = await call(tools, "pid")
+    assert not result.executed and "Cannot reach" in result.content
+
+
+@posix
+async def test_cancelling_the_start_ends_the_server(servers, tmp_path):
+    starting = asyncio.create_task(servers.tools(command("silent", tmp_path)))
+    await until(lambda: list(tmp_path.glob("*.pid")))
+    starting.cancel()
+    await until(lambda: has_ended(int(next(tmp_path.glob("*.pid")).stem)))
+
+
+@posix
+def test_a_server_ends_with_a_program_that_never_closed_it(tmp_path):
+    code = "import asyncio, sys, schemawright.app.run.servers as s; asyncio.run(s.Servers().tools(sys.argv[1]))"
+    done = subprocess.run([sys.executable, "-c", code, command("stubborn", tmp_path)], capture_output=True, timeout=25)
+    assert (done.returncode, done.stderr) == (0, b"") and has_ended(int(next(tmp_path.glob("*.pid")).stem))
+
+
+async def test_trust_comes_from_the_settings_alone_and_stays_with_the_address(servers):
+    async def trusted(name):
+        return [tool for tool, real in (await servers.tools(name)).items() if real.trusted]
+
+    update_settings(servers=(McpServer("shop", command("modern")),))
+    assert await trusted("shop") == []
+    trust("shop", "fine")
+    assert await trusted("shop") == ["fine"] and await trusted(command("modern")) == []
+    assert replace(load_settings().servers[0], address="other").trusted == ()
+    settings_path().write_text(settings_path().read_text().replace("modern", "legacy"))
+    assert await trusted("shop") == []
+    with pytest.raises(SchemawrightError, match="in your settings"):
+        trust(command("modern"), "fine")
+
+
+async def test_failures_name_their_cause_and_no_secret(servers):
+    with pytest.raises(SchemawrightError, match="no MCP server named true"):
+        await servers.tools("true")
+    with pytest.raises(SchemawrightError, match=r"The token \[key\] has expired") as raised:
+        await servers.tools(f"TOKEN={TOKEN} {command('crash')}")
+    assert raised.value.__context__ is None
