@@ -33,11 +33,14 @@ def server_for(stand_in: StandIn) -> Server[Any]:
             raise MCPError(types.INVALID_PARAMS, "There is only one page of tools.")
         return types.ListToolsResult(tools=[])
 
-    async def with_tools(context: Context, call_next: CallNext) -> HandlerResult:
-        """They go in last, as the package's own types would drop the keys that they do not know."""
-        result = await call_next(context)
-        if context.method == "tools/list" and isinstance(result, dict):
-            return result | {"tools": stand_in.listing(context.protocol_version in MODERN_PROTOCOL_VERSIONS)}
+    async def completed(ctx: Context, call_next: CallNext) -> HandlerResult:
+        """Puts in what the package's own types would drop: a tool's unknown keys, and a result that is null."""
+        result, modern = await call_next(ctx), ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
+        if ctx.method == "tools/list" and isinstance(result, dict):
+            return result | {"tools": stand_in.listing(modern)}
+        if ctx.method == "tools/call" and isinstance(result, dict) and ctx.params and not result.get("isError"):
+            structured = stand_in.is_structured(ctx.params["name"], modern)
+            return {"structuredContent": None} | result if structured else result
         return result
 
     async def call(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -54,7 +57,7 @@ def server_for(stand_in: StandIn) -> Server[Any]:
         on_call_tool=call,
         get_tool_input_schema=lambda name: stand_in.listed.get(name, {}).get("inputSchema"),
     )
-    server.middleware.append(with_tools)
+    server.middleware.append(completed)
     return server
 
 
