@@ -25,6 +25,7 @@ from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
 from schemawright.widgets.lists import combo, table
+from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import STRETCH, Tabs, button, column, label, line_edit, panel, row, set_look, text_of
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
@@ -36,9 +37,12 @@ _WHAT = "A JSON Schema, tools in any provider's shape, OpenAPI, sample JSON or P
 
 
 class ImportDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, tab: int = FILE) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, tab: int = FILE, access: ModelAccess | None = None
+    ) -> None:
         super().__init__(parent, "Import", 960, 620)
-        self._workspace = workspace
+        self._workspace, self._access = workspace, access
+        self._connected: tuple[str, dict[str, str]] = ("", {})  # the server whose tools are listed, and its headers
         self.found = Found("", [])
         self._clashing: set[int] = set()
         self._path: Path | None = None
@@ -60,7 +64,7 @@ class ImportDialog(Dialog):
         self._clash_row = panel(row(label("Where a name is taken:", "muted"), self.on_clash, STRETCH))
         self._clash_row.setToolTip("Applies to the selected rows that clash, or to all of them if none is selected.")
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
-        self.take = button("Import", self._take)
+        self.take = button("Import", self._keep_and_take)
         ticks = [button("All", lambda: self._tick(True), "link"), button("None", lambda: self._tick(False), "link")]
         body = row(column(self.list, self._clash_row), self.preview, spacing=12)
         self.fill(
@@ -97,15 +101,20 @@ class ImportDialog(Dialog):
         self.server = line_edit(
             "Server", "https://example.com/mcp, or a command such as: npx -y some-mcp-server", mono=True
         )
-        self.token = line_edit("Bearer token", "Bearer token, if it needs one. It is not kept.")
+        self.token = line_edit(
+            "Bearer token", "Bearer token, if it needs one. It is kept only with the server, in the keyring."
+        )
         self.token.setEchoMode(self.token.EchoMode.Password)
         self.connect_button = button("Connect", self._read_server)
+        self.keep = QCheckBox("Keep this server for the playground")
+        if not self._access:
+            self.keep.hide()
         self.server.returnPressed.connect(self._read_server)
         return panel(
             column(
                 row(self.server, self.connect_button),
                 self.token,
-                label("A command is run on this computer.", "muted"),
+                row(label("A command is run on this computer.", "muted"), STRETCH, self.keep),
                 STRETCH,
             )
         )
@@ -152,7 +161,8 @@ class ImportDialog(Dialog):
     def _read_server(self) -> None:
         token = self.token.text().strip()
         if server := self.server.text().strip():
-            self._read(lambda: import_mcp(server, {"Authorization": f"Bearer {token}"} if token else None))
+            self._connected = server, {"Authorization": f"Bearer {token}"} if token else {}
+            self._read(lambda: import_mcp(*self._connected))
 
     def _read(self, reading: Callable[[], Awaitable[Found]], pause: float = 0) -> None:
         async def read() -> None:
@@ -223,12 +233,23 @@ class ImportDialog(Dialog):
                 f"{definition.description or ''}\n\n{for_reading(definition.schema)}".strip()[:100_000]
             )
 
-    def _take(self) -> None:
+    def _keep_and_take(self) -> None:
+        async def keeping(access: ModelAccess) -> None:
+            from schemawright.widgets.dialogs.servers import keep_server
+
+            self._take(f" The server is kept as {await keep_server(access, *self._connected)}.")
+
+        if self._access and self.tabs.current == SERVER and self.keep.isChecked():
+            self.job.start(keeping(self._access))
+        else:
+            self._take()
+
+    def _take(self, remark: str = "") -> None:
         workspace, chosen = self._workspace, self._chosen()
         before = workspace.project
         if workspace.edit("Import", lambda project: merged(project, self.found, chosen)):
             new = [d for d in workspace.project.definitions if before.by_id.get(d.id) is not d]
             self.accept()
-            workspace.informed.emit(f"Imported {count(len(new), 'definition')}.")
+            workspace.informed.emit(f"Imported {count(len(new), 'definition')}.{remark}")
             if new:
                 workspace.reveal(Place(min(new, key=lambda definition: definition.kind == "type").id))

@@ -1,0 +1,114 @@
+import asyncio
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit
+
+from schemawright.app.run.checks import Check
+from schemawright.app.run.servers import Servers, trust
+from schemawright.app.settings import McpServer, load_settings, settings_path
+from schemawright.providers import keys
+from schemawright.providers.mcp_address import stored_headers
+from schemawright.widgets.dialogs.importing import SERVER, ImportDialog
+from schemawright.widgets.dialogs.servers import ServersDialog
+from tests.providers.mcp_servers import command, on_a_port, sdk
+
+TOKEN = "tok-0123456789abcdef"
+
+
+@pytest.fixture(autouse=True)
+def no_keys(monkeypatch):
+    monkeypatch.setattr(keys, "_typed", {})
+
+
+@pytest.fixture(scope="module")
+def url():
+    with on_a_port(sdk(), TOKEN) as url:
+        yield url
+
+
+def opened(app):
+    (dialog := ServersDialog(app.window, app.window.access)).open()
+    return dialog
+
+
+def fill(editor, text):
+    editor.selectAll()
+    editor.insert(text)
+
+
+def do(app, text):
+    app.press(text)
+    app.settle(30)
+
+
+def test_add_test_trust_rename_and_remove(app, url):
+    dialog = opened(app)
+    app.press("Add")
+    fill(dialog.address, url)
+    do(app, "Test and list tools")
+    assert "HTTP 401" in dialog.state.text()
+    app.press("Add a header")
+    fill(next(e for e in dialog.findChildren(QLineEdit) if e.accessibleName() == "Header value"), f"Bearer {TOKEN}")
+    do(app, "Test and list tools")
+    assert "lists 1 tool" in dialog.state.text()
+    dialog.tools.topLevelItem(0).setCheckState(0, Qt.CheckState.Checked)
+    do(app, "Save")
+    assert load_settings().servers == (McpServer("my-server", url, ("add",), ("Authorization",)),)
+    assert TOKEN not in settings_path().read_text()
+
+    fill(opened(app).name, "sums")
+    do(app, "Save")
+    assert load_settings().servers[0].trusted == ("add",) and len(keys._typed) == 1
+    assert stored_headers("sums", url, ["Authorization"]) == {"Authorization": f"Bearer {TOKEN}"}
+
+    dialog = opened(app)
+    fill(dialog.address, "http://127.0.0.1:1/mcp")
+    do(app, "Save")
+    assert "Type the value" in dialog.state.text()  # it does not follow the server to another address
+    app.press("Remove")
+    do(app, "Save")
+    assert load_settings().servers == () and not keys._typed
+
+
+def test_trust_from_a_run_is_shown_and_a_new_address_loses_it(app):
+    app.window.access.store(servers=(McpServer("shop", "./one"),))
+    trust("shop", "refund")
+    dialog = opened(app)
+    for address, listed in (("./two", 0), ("./one", 1), ("./three", 0)):
+        fill(dialog.address, address)
+        assert dialog.tools.topLevelItemCount() == listed
+    fill(dialog.name, "two words")
+    do(app, "Save")
+    assert "needs a name" in dialog.state.text()
+    fill(dialog.name, "shop")
+    do(app, "Save")
+    assert load_settings().servers == (McpServer("shop", "./three"),)
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_an_imported_server_is_kept_on_request(app, url, keep):
+    (dialog := ImportDialog(app.window, app.workspace, SERVER, app.window.access)).open()
+    fill(dialog.server, url)
+    fill(dialog.token, TOKEN)
+    do(app, "Connect")
+    dialog.keep.setChecked(keep)
+    do(app, "Import 1")
+    assert app.workspace.project.named("add")
+    assert [(s.address, s.trusted, s.headers) for s in load_settings().servers] == [
+        (url, (), ("Authorization",))
+    ] * keep
+    assert list(keys._typed.values()) == [f"Bearer {TOKEN}"] * keep
+
+
+def test_a_call_over_a_pipe_on_the_windows_loop(app):
+    async def calling():
+        servers = Servers()
+        try:
+            return await (await servers.tools(command("sdk")))["add"].run(Check("add", "", value={"a": 1, "b": 2}))
+        finally:
+            await servers.aclose()
+
+    task = asyncio.ensure_future(calling())
+    app.until(task.done, 30)
+    assert task.result().content == '{"result": 3}'
