@@ -7,7 +7,7 @@ from typing import Literal
 from schemawright.app.formats.found import Found
 from schemawright.app.project.bundle import own_definitions, referenced_names, with_types_renamed
 from schemawright.app.project.edits import taken_names
-from schemawright.app.project.model import KINDS, Definition, Project
+from schemawright.app.project.model import KINDS, RISKS, Definition, Project
 from schemawright.app.schema.values import compact, free_name
 
 Clash = Literal["keep both", "replace", "skip"]
@@ -38,12 +38,24 @@ def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Proje
         old = replaceable.pop((new.kind, new.name), None) if new in replacing else None
         schema, output = (with_types_renamed(part, moved) for part in (new.schema, new.output_schema))
         ready = replace(new, name=names.get(new, new.name), schema=schema, output_schema=output)
-        if old:  # an import knows nothing of approvals, so it must not switch one off
-            guarded = old.side_effects or new.side_effects
-            changed.append(replace(ready, id=old.id, results=old.results or new.results, side_effects=guarded))
+        if old:
+            changed.append(_in_place_of(old, ready))
         else:
             added.append(ready)
     return project.with_changed(*changed).with_added(*added)
+
+
+def _in_place_of(old: Definition, new: Definition) -> Definition:
+    """An import may know nothing of approvals, risk or rules, so it must not weaken them."""
+    named = {rule.name for rule in old.rules}
+    return replace(
+        new,
+        id=old.id,
+        results=old.results or new.results,
+        side_effects=old.side_effects or new.side_effects,
+        risk=max(old.risk, new.risk, key=RISKS.index),
+        rules=(*old.rules, *(rule for rule in new.rules if rule.name not in named)),
+    )
 
 
 def _types_needed(incoming: list[Definition], wanted: set[Definition]) -> set[Definition]:

@@ -1,11 +1,14 @@
-"""Renaming a field, and everything that names it: `required`, references, examples and canned results."""
+"""Renaming a field, and everything that names it: `required`, references, examples, canned results and rules."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from schemawright.app.project.bundle import entry_names, repointed
 from schemawright.app.project.edits import Place, contract_at, subject, with_edited
 from schemawright.app.project.model import Definition, Project
+from schemawright.app.project.rule_fields import whole
+from schemawright.app.project.rule_reads import Read, with_read_renamed
 from schemawright.app.project.shared_types import places_using
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
@@ -32,8 +35,36 @@ def with_field_renamed(project: Project, place: Place, pointer: str, new: str) -
     # Each view's edits are found before any is made, since the first takes the old name away from all.
     found = [(other, _same_object(contract_at(project, other).document, at, old)) for other, at in views]
     for other, parts in found:
+        project = _with_rules_renamed(project, other, parts, old, new)
+    for other, parts in found:
         project = _with_respelt(project, other, parts, old, new)
     return project
+
+
+def _with_rules_renamed(project: Project, place: Place, parts: list[str], old: str, new: str) -> Project:
+    """In the definition's own rules, and in any rule that reads its earlier calls."""
+    definition, document = project.by_id[place.id], contract_at(project, place).document
+    in_results = (None, "arguments" if place.part == "schema" else "result")
+
+    def is_it(holder: Definition, read: Read) -> bool:
+        if read.variable == "value" and Place(holder.id) == place:
+            steps = read.steps
+        elif definition.kind == "tool" and read.tool == definition.name and read.steps[:2] == in_results:
+            steps = read.steps[2:]
+        else:
+            return False
+        # Where another branch of a union has a field of the same name, the rule may mean that one.
+        declaring = {
+            node.pointer for node in whole(document.root).at(steps[:-1]).nodes if old in node.named("properties")
+        }
+        return bool(steps and declaring) and declaring.issubset(parts)
+
+    changed = []
+    for holder in project.definitions:
+        rules = tuple(with_read_renamed(rule, old, new, partial(is_it, holder)) for rule in holder.rules)
+        if rules != holder.rules:
+            changed.append(replace(holder, rules=rules))
+    return project.with_changed(*changed) if changed else project
 
 
 def _with_respelt(project: Project, place: Place, parts: list[str], old: str, new: str) -> Project:

@@ -96,7 +96,7 @@ class _Writer:
     def owner(self, field: str) -> str:
         steps = steps_of(self._form.get("user"), "user")
         steps = steps[:-1] if steps[-1] is None else steps
-        names = {(): "user"}
+        names: dict[Steps, str] = {(): "user"}
 
         def test(own: str) -> str:
             return f"{self._given(field)} in asList({own})"
@@ -153,7 +153,7 @@ class _Writer:
         if not bounds:
             raise RuleError(f'Give "{low}", "{high}" or both.')
         test = " && ".join(f"{field} {sign} {spell(key)}" for key, sign in bounds.items())
-        first, last = self._form.get(low), self._form.get(high)
+        first, last = (self._form.get(key, 0) for key in (low, high))
         if len(bounds) == 2 and isinstance(first, str) == isinstance(last, str) and first > last:
             raise RuleError(f'"{low}" is beyond "{high}", so nothing could pass.')
         return test

@@ -52,7 +52,7 @@ def _check_call(term: Term) -> None:
     if len(term.parts) not in (counts := _COUNTS[term.value]):
         wanted = " or ".join([*map(str, counts[:-1]), count(counts[-1], "argument")])
         raise RuleError(f"{term.value} takes {wanted}, not {len(term.parts)}.")
-    if term.value == "has" and term.parts[0].kind != "field":
+    if term.value == "has" and term.parts[0].kind not in ("field", "index"):
         raise RuleError("has takes a field, as in has(value.note).")
 
 
@@ -190,9 +190,10 @@ class Evaluation:
         field = term.parts[0]
         if term.value == "has":
             holder, _ = located = self._locate(field.parts[0], scope)
-            if isinstance(holder, dict) and field.value not in holder:
+            key = field.value if field.kind == "field" else self._value(field.parts[1], scope)
+            if isinstance(holder, dict) and isinstance(key, str) and key not in holder:
                 return False
-            self._inside(located, field.value)
+            self._inside(located, key)
             return True
         try:
             return self._locate(field, scope)[0] is not None

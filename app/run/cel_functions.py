@@ -14,7 +14,7 @@ from schemawright.app.project.rule_syntax import RuleError, exact
 from schemawright.app.run import cel_values as values
 from schemawright.app.run.cel_values import Budget, is_numeric, number, shown
 
-_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": Fraction(1, 10**3), "us": Fraction(1, 10**6), "ns": Fraction(1, 10**9)}
+_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _SPAN = r"([0-9]+(?:\.[0-9]+)?)(h|ms|m|s|us|ns)"
 _TYPE_NAMES = {bool: "bool", str: "string", list: "list", dict: "map", type(None): "null_type", timedelta: "duration"}
 
@@ -111,8 +111,8 @@ def _string(value: Any) -> str:
 def _duration(text: str) -> timedelta:
     if len(text) > 100 or not re.fullmatch(rf"-?({_SPAN})+", text):
         raise RuleError(f'{shown(text)} is not a duration such as "1h30m".')
-    seconds = sum(exact(amount) * _SECONDS[unit] for amount, unit in re.findall(_SPAN, text))  # type: ignore[operator]
-    return timedelta(seconds=float(-seconds if text[0] == "-" else seconds))
+    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_SPAN, text))
+    return timedelta(seconds=-seconds if text[0] == "-" else seconds)
 
 
 def _part(read: Callable[[datetime], int], unit: int = 0) -> Function:

@@ -80,7 +80,7 @@ def _alike(left: Any, right: Any) -> tuple[Any, Any]:
 
 
 def equal(budget: Budget, left: Any, right: Any) -> bool:
-    budget.spend(1)
+    budget.spend(2)
     if isinstance(left, str) and isinstance(right, str):
         budget.spend(min(len(left), len(right)) // 1000)
         return left == right

@@ -3,7 +3,7 @@ import pytest
 from schemawright.app.formats.found import Entry, Found
 from schemawright.app.formats.importing import clashes, merged
 from schemawright.app.project.bundle import type_reference as ref
-from schemawright.app.project.model import CannedResult, Definition, Project
+from schemawright.app.project.model import CannedResult, Definition, Project, Rule
 
 
 def made(kind, name, schema, **more):
@@ -71,3 +71,11 @@ def test_a_definitions_own_defs_are_left_alone():
     own = {"items": ref("B"), "$defs": {"B": {}, "B_2": {}}}
     project = merged(PROJECT, found(made("tool", "h", own), made("type", "B", {})), {0: "skip", 1: "keep both"})
     assert project.named("h").schema == own and names(project)[-1] == "B_3"
+
+
+def test_importing_over_a_tool_keeps_its_rules_and_risk():
+    ours, theirs = Rule("a", expression="false"), (Rule("a", expression="true"), Rule("b", expression="true"))
+    project = Project(definitions=(made("tool", "f", {}, rules=(ours,), risk="high"),))
+    for rules in ((), theirs):
+        (tool,) = merged(project, found(made("tool", "f", {"title": "new"}, rules=rules)), {0: "replace"}).definitions
+        assert (tool.schema, tool.risk, tool.rules) == ({"title": "new"}, "high", (ours, *rules[1:]))
