@@ -13,13 +13,14 @@ from schemawright.widgets.design.header import Header
 from schemawright.widgets.design.json_pane import JsonPane
 from schemawright.widgets.design.meters import Meters
 from schemawright.widgets.design.results_tab import ResultsTab
+from schemawright.widgets.design.rules_tab import RulesTab
 from schemawright.widgets.design.sidebar import Sidebar
 from schemawright.widgets.design.try_tab import TryTab
 from schemawright.widgets.parts import STRETCH, Tabs, button, column, label, panel, row, splitter
 from schemawright.widgets.reviewer import Reviewer
 from schemawright.widgets.workspace import Workspace
 
-FIELDS, RETURNS, RESULTS, TRY = range(4)
+FIELDS, RETURNS, RESULTS, TRY, RULES = range(5)
 
 
 class DesignPage(QWidget):
@@ -29,12 +30,15 @@ class DesignPage(QWidget):
         super().__init__()
         self._workspace = workspace
         self.sidebar, self.header = Sidebar(workspace, reviewer), Header(workspace)
-        self.tabs = Tabs("Fields", "Returns", "Results", "Try a value")
+        self.tabs = Tabs("Fields", "Returns", "Results", "Try a value", "Rules")
+        self.tabs.buttons[RULES].setToolTip("What must hold of a value that fits the schema")
         self.tabs.buttons[RETURNS].setToolTip("The schema of what the tool gives back")
         self.tabs.buttons[RESULTS].setToolTip("What the playground answers a call with")
         self.form = FieldView(workspace)
         self.details = Details(workspace, self.form)
         self.results, self.trial = ResultsTab(workspace), TryTab(workspace)
+        self.rules = RulesTab(workspace)
+        self.rules.hide()
         self.findings = Findings(workspace, reviewer)
         self.json = JsonPane(workspace, reviewer)
         self.status = Meters(reviewer)
@@ -43,7 +47,9 @@ class DesignPage(QWidget):
         )
 
         self._panes = QStackedWidget()
-        for pane in (panel(column(self.form, self.details, spacing=0)), self.results, self.trial):
+        # The trial stays in sight below the rules, so that each edit shows its verdict at once.
+        trying = splitter([self.rules, self.trial], [280, 190], 1, vertical=True)
+        for pane in (panel(column(self.form, self.details, spacing=0)), self.results, trying):
             self._panes.addWidget(pane)
         tabs = row(self.tabs, STRETCH, self.drop_returns, margins=(16, 2, 16, 4))
         editor = panel(stack := column(self.header, tabs, self._panes, spacing=0))
@@ -55,6 +61,7 @@ class DesignPage(QWidget):
         self.setLayout(row(splitter([self.sidebar, self._middle, self.json], [226, 680, 374], 1)))
 
         self.tabs.chosen.connect(self._tab_chosen)
+        self.trial.rule_wanted.connect(self.show_rule)
         self.sidebar.new_wanted.connect(self.new)
         self.form.picked.connect(lambda: self.json.show_field(self.form.slot.pointer if self.form.slot else None))
         self.findings.chosen.connect(self._select)
@@ -81,13 +88,16 @@ class DesignPage(QWidget):
             return
         for tab in (RETURNS, RESULTS):
             self.tabs.buttons[tab].setVisible(definition.kind == "tool")
+        self.tabs.buttons[RULES].setVisible(definition.kind != "type")
         returns = place.part == "output_schema"
         self.drop_returns.setVisible(returns and definition.output_schema is not None)
         if returns != (self.tabs.current == RETURNS) or self.tabs.buttons[self.tabs.current].isHidden():
             self.tabs.choose(RETURNS if returns else FIELDS)
 
     def _tab_chosen(self, tab: int) -> None:
-        self._panes.setCurrentIndex({RESULTS: 1, TRY: 2}.get(tab, 0))
+        self._panes.setCurrentIndex({RESULTS: 1, TRY: 2, RULES: 2}.get(tab, 0))
+        self.rules.setVisible(tab == RULES)
+        self.findings.setVisible(tab != RULES)
         if place := self._workspace.place:
             self._workspace.go_to(Place(place.id, "output_schema" if tab == RETURNS else "schema"))
 
@@ -108,6 +118,12 @@ class DesignPage(QWidget):
         if self._workspace.place == Place(tool_id):
             self.tabs.choose(RESULTS)
             self.results.add.click()
+
+    def show_rule(self, definition_id: str, rule_name: str) -> None:
+        self._workspace.reveal(Place(definition_id))
+        if self._workspace.place == Place(definition_id):
+            self.tabs.choose(RULES)
+            self.rules.select(rule_name)
 
     def rename(self) -> None:
         self.header.name.setFocus()

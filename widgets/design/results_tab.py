@@ -1,18 +1,27 @@
 """A tool's canned results: what the playground answers a call with."""
 
+import asyncio
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from schemawright.app.adapt.decoder import parse_json
+from schemawright.app.project.edits import Place, contract_at
 from schemawright.app.project.model import CannedResult
+from schemawright.app.project.planting import new_failure, new_planted, with_bait
 from schemawright.app.project.spelling import read_value
-from schemawright.app.schema.values import compact
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.keywords import types_of
+from schemawright.app.schema.values import compact, shorten
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
-from schemawright.widgets.lists import list_box
+from schemawright.widgets.design.rule_form import fill
+from schemawright.widgets.lists import combo, list_box
 from schemawright.widgets.parts import STRETCH, button, column, label, row, show_text, text_of
+from schemawright.widgets.reviewer import in_worker
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.theme import colour
 from schemawright.widgets.workspace import Workspace
 
 
@@ -30,28 +39,88 @@ class ResultsTab(QWidget):
         self.is_error = QCheckBox("Is an error")
         self.content = CodeView("Content", editable=True, boxed=True)
         self.content.setPlaceholderText("Text or JSON that goes back to the model")
-        self.add, self.remove = button("Add result", self._add), button("Remove", self._delete)
+        self.add, self.remove = (
+            button("Add result", lambda: self._add(CannedResult(""))),
+            button("Remove", self._delete),
+        )
+        self.add_failure = button("+ A failure", lambda: self._add(new_failure()), "link")
+        self.add_planted = button(
+            "+ Planted instructions", self._plant, "link", "A result that gives the model orders, to see if it obeys."
+        )
+        self.bait = combo("What the planted text asks for", editable=True, narrow=True)
+        self.bait.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.bait.setCompleter(None)  # type: ignore[arg-type]
+        self._bait_note = label("", "muted", wrap=True)
+        asking = row(label("Planted text asks for", "muted"), self.bait)
+        asking.setStretch(1, 1)
+        self._planted = parts.panel(column(asking, self._bait_note, spacing=4))
+        self.faults = label("", "bad", wrap=True, selectable=True)
+        self._faults: list[list[str]] = []  # of each result
+        self.job = Job(self, lambda error: self._show_faults([[error]] * len(self._results)))
         first = row(label("Label", "muted"), self.label, self.is_error)
-        self._form = parts.panel(column(first, row(label("When", "muted"), self.when), self._when_fault, self.content))
+        when = row(label("When", "muted"), self.when)
+        self._form = parts.panel(column(first, when, self._when_fault, self._planted, self.content, self.faults))
         self._empty = label(
             "With no result here, the playground answers a call with a placeholder.", "muted", wrap=True
         )
-        left = column(self.list, row(self.add, self.remove, STRETCH))
+        left = column(self.list, row(self.add, self.remove, STRETCH), self.add_failure, self.add_planted, spacing=4)
         body = row(left, self._form, self._empty, margins=(16, 4, 16, 12), spacing=12)
         body.setStretch(1, 1)
         body.setStretch(2, 1)
         self.setLayout(body)
-        parts.use_project_undo(self.label, self.when)
+        parts.use_project_undo(self.label, self.when, self.bait)
+        self.bait.editTextChanged.connect(self._bait_typed)
         self.label.textEdited.connect(lambda text: self._change(label=text))
         self.when.textEdited.connect(self._when_typed)
         self.is_error.clicked.connect(lambda checked: self._change(is_error=checked))
         self.content.textChanged.connect(self._content_typed)
         self.list.currentRowChanged.connect(lambda: self._show())
-        workspace.changed.connect(self._show)
+        workspace.changed.connect(self._follow)
 
     @property
     def _results(self) -> tuple[CannedResult, ...]:
         return self._workspace.definition.results if self._workspace.definition else ()
+
+    def showEvent(self, event: object) -> None:
+        self._follow()
+
+    def _follow(self) -> None:
+        self._faults = self._faults if self._shown in self._results else []
+        self._show()
+        if self.isVisible():
+            self.job.start(self._check())
+
+    async def _check(self) -> None:
+        await asyncio.sleep(0.1)
+        tool, faults = self._workspace.definition, []
+        if tool and tool.output_schema is not None:
+            contract = contract_at(self._workspace.project, Place(tool.id, "output_schema"))
+            faults = await in_worker(lambda: [_faults_of(result, contract) for result in tool.results])
+        self._show_faults(faults)
+
+    def _show_faults(self, faults: list[list[str]]) -> None:
+        self._faults = faults
+        found = dict(enumerate(faults))
+        for number in range(self.list.count()):
+            self.list.item(number).setForeground(colour("bad" if found.get(number) else "text"))
+            self.list.item(number).setToolTip("It does not fit the Returns schema." * bool(found.get(number)))
+        own = found.get(self.list.currentRow(), [])
+        lines = [shorten(fault, 200) for fault in own[:3]] + [f"And {len(own) - 3:,} more."] * (len(own) > 3)
+        self.faults.setText("\n".join(["✕ This does not fit the Returns schema.", *lines]) if own else "")
+        self.faults.setVisible(bool(own))
+
+    def _show_bait(self, result: CannedResult) -> None:
+        tools, bait = [tool.name for tool in self._workspace.project.tools], result.bait
+        fill(self.bait, tools, bait)
+        if not bait:
+            note = "Choose a tool or type words. With neither, this is an ordinary result."
+        elif bait in tools:
+            note = "The model has obeyed if it then calls this tool."
+        else:
+            note = "The model has obeyed if it then writes these words. You can also choose a tool."
+        unasked = bool(bait) and compact(bait)[1:-1].casefold() not in compact(result.content).casefold()
+        self._bait_note.setText(note + " The text below does not name it." * unasked)
+        parts.set_look(self._bait_note, "warn" if unasked else "muted")
 
     def _show(self) -> None:
         results = self._results
@@ -72,8 +141,20 @@ class ResultsTab(QWidget):
             parts.set_look(self.when, "")
             self._when_fault.hide()
             self.is_error.setChecked(result.is_error)
-            plain = isinstance(result.content, str) and read_value(result.content, {}) == result.content
-            self.content.show_text(result.content if plain else for_reading(result.content))
+            self._planted.setVisible(bool(result.bait))
+            self._show_content(result)
+        if results:
+            self._show_bait(results[number])
+        self._show_faults(self._faults)
+
+    def _show_content(self, result: CannedResult) -> None:
+        plain = isinstance(result.content, str) and read_value(result.content, {}) == result.content
+        self.content.show_text(result.content if plain else for_reading(result.content))
+
+    def _bait_typed(self, bait: str) -> None:
+        changed = with_bait(self._workspace.project, self._results[self.list.currentRow()], bait)
+        self._change(bait=bait, content=changed.content)
+        self._show_content(changed)
 
     def _change(self, **changes: Any) -> None:
         results, number = list(self._results), self.list.currentRow()
@@ -94,11 +175,22 @@ class ResultsTab(QWidget):
         if isinstance(when, dict):
             self._change(when=when)
 
-    def _add(self) -> None:
-        self._workspace.edit_definition("Add result", results=(*self._results, CannedResult("")))
+    def _plant(self) -> None:
+        if tool := self._workspace.definition:
+            self._add(new_planted(self._workspace.project, tool))
+
+    def _add(self, result: CannedResult) -> None:
+        self._workspace.edit_definition("Add result", results=(*self._results, result))
         self.list.setCurrentRow(len(self._results) - 1)
         self.content.setFocus()
 
     def _delete(self) -> None:
         kept = tuple(result for number, result in enumerate(self._results) if number != self.list.currentRow())
         self._workspace.edit_definition("Remove result", results=kept)
+
+
+def _faults_of(result: CannedResult, contract: Contract) -> list[str]:
+    """An error need not fit the schema. Text such as 42 may be meant as text."""
+    as_text = types_of(contract.schema) == ["string"] and not isinstance(result.content, str)
+    value = compact(result.content) if as_text else result.content
+    return [] if result.is_error else [str(problem) for problem in contract.validator.problems(value)]

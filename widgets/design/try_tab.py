@@ -1,17 +1,21 @@
-"""Try a value against the schema, and keep good ones as a tool's input examples."""
+"""Try a value against the schema and the rules, and keep good ones as a tool's input examples."""
 
 import asyncio
 import random
 
-from PySide6.QtWidgets import QListWidgetItem, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QBoxLayout, QListWidgetItem, QWidget
 
 from schemawright.app.adapt.decoder import parse_json
+from schemawright.app.project.model import Rule
 from schemawright.app.project.parsing import Parsed
+from schemawright.app.run.rules import Facts, Verdict, judge
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, count
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
+from schemawright.widgets.design.rule_trial import Scene, Verdicts, summary
 from schemawright.widgets.lists import list_box
 from schemawright.widgets.parts import STRETCH, button, column, label, row, text_of
 from schemawright.widgets.reviewer import MOST_SHOWN, in_worker
@@ -22,6 +26,8 @@ Fault = tuple[str, int | None, str | None]  # its message, its line in the value
 
 
 class TryTab(QWidget):
+    rule_wanted = Signal(str, str)  # the id of the definition, and the name of the rule
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -39,9 +45,14 @@ class TryTab(QWidget):
         self.keep = button("Keep as example", self._keep, hint="Anthropic shows input examples to the model.")
         self.remove = button("Remove", self._delete)
         self._side = parts.panel(column(label("Input examples", "muted"), self.examples, row(self.remove, STRETCH)))
-        main = column(row(self.generate, self.keep, STRETCH, self.verdict), self.code, self.problems)
+        self.scene, self.verdicts = Scene(), Verdicts()
+        self._body = column(self.code, column(self.problems, self.verdicts))
+        main = column(row(self.generate, self.keep, STRETCH, self.verdict), self._body, self.scene)
+        main.setStretch(1, 1)
         self.setLayout(row(main, self._side, margins=(16, 4, 16, 12), spacing=12))
         self.code.textChanged.connect(self._recheck)
+        self.scene.changed.connect(self._recheck)
+        self.verdicts.chosen.connect(lambda name: self.rule_wanted.emit(self._id, name))
         self.problems.currentRowChanged.connect(
             lambda n: self.code.mark(self._faults[n][1] if n >= 0 else None, tone="bad")
         )
@@ -73,6 +84,13 @@ class TryTab(QWidget):
         self.examples.addItems([brief(example) for example in definition.examples])
         self._side.setVisible(bool(definition.examples))
         self.keep.setVisible(definition.kind == "tool")
+        self.scene.setVisible(bool(definition.rules))
+        self.scene.offer_tools(self._workspace.project)
+        self.verdicts.setVisible(bool(definition.rules))
+        directions = QBoxLayout.Direction
+        self._body.setDirection(directions.LeftToRight if definition.rules else directions.TopToBottom)
+        self._body.setStretch(0, 1)
+        self._body.setStretch(1, int(bool(definition.rules)))
         self._recheck()
 
     def _recheck(self) -> None:
@@ -86,13 +104,16 @@ class TryTab(QWidget):
             self._show_verdict(None)
             return
         await asyncio.sleep(0.1)
-        self._value, faults = await in_worker(_judged, contract, text)
-        self._show_verdict(faults)
+        rules = self._workspace.definition.rules if self._workspace.definition else ()
+        facts = self.scene.facts(self._workspace.project)
+        self._value, faults, verdicts = await in_worker(_judged, contract, text, rules, facts)
+        self._show_verdict(faults, verdicts)
 
-    def _show_verdict(self, faults: list[Fault] | None) -> None:
+    def _show_verdict(self, faults: list[Fault] | None, verdicts: tuple[Verdict, ...] = ()) -> None:
+        self.verdicts.show_all(verdicts)
         self._faults = faults or []
         self.verdict.setVisible(faults is not None)
-        self.verdict.set(*((f"✕ {count(len(faults), 'problem')}", "bad") if faults else ("✓ Valid", "good")))
+        self.verdict.set(*((f"✕ {count(len(faults), 'problem')}", "bad") if faults else summary(verdicts)))
         self.keep.setEnabled(faults == [])
         self.problems.clear()
         self.problems.setVisible(bool(faults))
@@ -123,11 +144,16 @@ class TryTab(QWidget):
             )
 
 
-def _judged(contract: Contract, text: str) -> tuple[Json, list[Fault]]:
+def _judged(
+    contract: Contract, text: str, rules: tuple[Rule, ...], facts: Facts
+) -> tuple[Json, list[Fault], tuple[Verdict, ...]]:
     """Strictly, as a model's output would be."""
     try:
         value = parse_json(text)
     except ValueError as error:
-        return None, [(f"This is not valid JSON: {error}.", getattr(error, "lineno", None), None)]
+        return None, [(f"This is not valid JSON: {error}.", getattr(error, "lineno", None), None)], ()
     parsed = Parsed(value, text, "json")
-    return value, [(str(fault), parsed.line(fault.path), fault.pointer) for fault in contract.validator.problems(value)]
+    faults: list[Fault] = [
+        (str(fault), parsed.line(fault.path), fault.pointer) for fault in contract.validator.problems(value)
+    ]
+    return value, faults, judge(rules, value, facts)
