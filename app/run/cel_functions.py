@@ -51,7 +51,10 @@ def _on_text(method: Callable[..., Any], count: int = 1) -> Function:
 
 
 def _plain(function: Callable[..., Any], *counts: int) -> Function:
-    return Function(lambda _, *arguments: function(*arguments), counts or (1,))
+    def run(budget: Budget, *arguments: Any) -> Any:
+        return function(*(values.weighed(budget, each) if is_numeric(each) else each for each in arguments))
+
+    return Function(run, counts or (1,))
 
 
 def _items(value: Any) -> list[Any]:
@@ -95,7 +98,7 @@ def _round(value: Any, places: Any = 0) -> Fraction:
 
 def _as_number(budget: Budget, value: Any) -> int | Fraction:
     budget.spend(5 + len(value) // 10 if isinstance(value, str) else 0)
-    return exact(value) if isinstance(value, str) else number(value)
+    return exact(value) if isinstance(value, str) else values.weighed(budget, value)
 
 
 def _type(value: Any) -> Type:

@@ -1,5 +1,6 @@
 """CEL's operators over plain JSON. Numbers are exact, and a string is a date wherever it meets one."""
 
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -85,7 +86,7 @@ def equal(budget: Budget, left: Any, right: Any) -> bool:
         budget.spend(min(len(left), len(right)) // 1000)
         return left == right
     if is_numeric(left) and is_numeric(right):
-        return bool(left == right if type(left) is type(right) else _weighed(budget, left) == _weighed(budget, right))
+        return bool(left == right if type(left) is type(right) else weighed(budget, left) == weighed(budget, right))
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(equal(budget, a, b) for a, b in zip(left, right, strict=True))
     if isinstance(left, dict) and isinstance(right, dict):
@@ -105,7 +106,7 @@ def contains(budget: Budget, item: Any, holder: Any) -> bool:
 
 def ordered(budget: Budget, sign: str, left: Any, right: Any) -> bool:
     if is_numeric(left) and is_numeric(right):
-        left, right = _weighed(budget, left), _weighed(budget, right)
+        left, right = weighed(budget, left), weighed(budget, right)
     elif isinstance(left, str) and isinstance(right, str):
         budget.spend(min(len(left), len(right)) // 1000)
         if _ISO.fullmatch(left) and _ISO.fullmatch(right):  # as text, times with different offsets sort wrongly
@@ -121,7 +122,7 @@ def calculated(budget: Budget, sign: str, left: Any, right: Any) -> Any:
     if is_numeric(left) and is_numeric(right):
         if sign in "/%" and right == 0:
             raise RuleError(f"{shown(left)} is divided by zero.")
-        return _ARITHMETIC[sign](_weighed(budget, left), _weighed(budget, right))
+        return _ARITHMETIC[sign](weighed(budget, left), weighed(budget, right))
     if sign == "+" and any(isinstance(left, kind) and isinstance(right, kind) for kind in (str, list)):
         budget.spend((len(left) + len(right)) // 20)
         return left + right
@@ -137,7 +138,7 @@ def calculated(budget: Budget, sign: str, left: Any, right: Any) -> Any:
     raise RuleError(f"{shown(left)} {sign} {shown(right)} cannot be calculated.{hint}")
 
 
-def _weighed(budget: Budget, value: Any) -> int | Fraction:
+def weighed(budget: Budget, value: Any) -> int | Fraction:
     """Exact numbers can grow without end, and cost more as they do."""
     read = number(value)
     bits = read.numerator.bit_length() + read.denominator.bit_length()
@@ -172,7 +173,7 @@ def shown(value: Any, most: int = 60) -> str:
     elif isinstance(value, float):
         text = repr(value)
     elif is_numeric(value) and abs(value) >= 10**100:
-        text = f"{Decimal(int(value)):.6e}"
+        text = f"about {'-' * (value < 0)}1e{round(math.log10(abs(int(value))))}"
     elif is_numeric(value) or isinstance(value, date | timedelta):
         text = spelt(value)
     elif isinstance(value, str | bool | None):

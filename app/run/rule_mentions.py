@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from schemawright.app.project.rule_syntax import RuleError
-from schemawright.app.run.cel_values import Budget, is_numeric, shown, spelt
+from schemawright.app.run.cel_values import Budget, is_numeric, shown, spelt, weighed
 
 # Chinese, Japanese and Thai put no spaces between words, and Korean none before its particles.
 _LETTER = r"[^\W\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
@@ -23,7 +23,7 @@ class Passage:
 
     def __init__(self, values: Iterable[Any], budget: Budget) -> None:
         self._text = _folded("\0".join(_pieces(list(values), budget)))
-        budget.spend(len(self._text) // 100)
+        budget.spend(len(self._text) // 30)
 
     def mentions(self, wanted: Any, budget: Budget) -> bool:
         budget.spend(1)
@@ -31,7 +31,7 @@ class Passage:
             return all(self.mentions(item, budget) for item in wanted)
         if not isinstance(wanted, str) and not is_numeric(wanted):
             raise RuleError(f"Only text or a number can be mentioned, not {shown(wanted)}.")
-        words = _folded(wanted if isinstance(wanted, str) else spelt(wanted))
+        words = _folded(wanted if isinstance(wanted, str) else spelt(weighed(budget, wanted)))
         budget.spend(len(words) // 20)
         if _PLAIN.fullmatch(words):
             return _trimmed(words) in self._numbers
@@ -61,7 +61,9 @@ def _pieces(stack: list[Any], budget: Budget) -> Iterator[str]:
             budget.spend(1 + len(value) // 2)
             stack += [*value, *value.values()] if isinstance(value, dict) else value
         elif is_numeric(value):
-            yield text if _PLAIN.fullmatch(text := str(value)) else spelt(value)
+            text = str(value)
+            budget.spend(len(text) // 10)
+            yield text if _PLAIN.fullmatch(text) else spelt(value)
 
 
 def _folded(text: str) -> str:

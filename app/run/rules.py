@@ -77,9 +77,8 @@ def _detail(expression: str, reads: list[Located]) -> str:
     values = {origin: value for value, origin in reads}
     if len(values) == 1 and name_of(reads[0][1]) in expression:
         return shown(reads[0][0])
-    origins = list(values)
-    if len(origins) > _MOST_SHOWN:  # totals say more than the items of a list do
-        origins.sort(key=lambda origin: any(isinstance(step, int) for step in origin))
+    # Totals say more than the items of a list do.
+    origins = sorted(values, key=lambda origin: any(isinstance(step, int) for step in origin))
     named = [f"{name_of(origin)} = {shown(values[origin])}" for origin in origins[:_MOST_SHOWN]]
     return ", ".join(named) + f" and {len(origins) - _MOST_SHOWN:,} more" * (len(origins) > _MOST_SHOWN)
 

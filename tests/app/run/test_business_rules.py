@@ -119,6 +119,7 @@ def test_standard_cel_means_what_it_does_in_cel_python(expression):
         ("(" * 300 + "!" * 300 + "true" + ")" * 300, "too deeply"),
         ("[0,1,2,3,4,5,6,7,8,9].all(a, " * 12 + "true" + ")" * 12 + " || true", "too costly"),
         ("[0,1,2,3,4,5,6,7,8,9].all(a, " * 12 + "value.gone" + ")" * 12, "too costly"),
+        ("[0,1,2,3,4,5,6,7,8,9].all(a, " * 4 + "string(1e3900) != ''" + ")" * 4, "too costly"),
         ("['ab']" + ".map(s, s + s)" * 60 + " == []", "too costly"),
         ("[7]" + ".map(n, n * n)" * 60 + " == []", "too costly"),
         ("[1]" + ".map(n, [n, n])" * 60 + ".all(n, n == n)", "too costly"),
