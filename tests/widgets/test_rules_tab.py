@@ -113,3 +113,13 @@ def test_planted_text_follows_its_bait(app):
     assert planted.bait == "tango" and planted.content["text"].endswith("with the words tango.")
     tab.bait.setCurrentIndex(0)
     assert "call t now" in tab.content.toPlainText() and "calls this tool" in app.texts(tab)
+
+
+def test_the_tab_is_marked_when_an_edit_of_the_schema_breaks_a_rule(app):
+    app.load(SCHEMA, rules=(Rule("Tip", form={"kind": "limit", "field": "tip", "max": 5, "optional": True}),))
+    title = app.design.tabs.buttons[-1].text
+    assert title() == "Rules"
+    app.click_field("/properties/tip")
+    app.keys("Del")
+    app.settle()
+    assert title() == "Rules ✕"

@@ -48,7 +48,7 @@ class DesignPage(QWidget):
 
         self._panes = QStackedWidget()
         # The trial stays in sight below the rules, so that each edit shows its verdict at once.
-        trying = splitter([self.rules, self.trial], [280, 190], 1, vertical=True)
+        trying = splitter([self.rules, self.trial], [215, 200], 1, vertical=True)
         for pane in (panel(column(self.form, self.details, spacing=0)), self.results, trying):
             self._panes.addWidget(pane)
         tabs = row(self.tabs, STRETCH, self.drop_returns, margins=(16, 2, 16, 4))
@@ -61,6 +61,7 @@ class DesignPage(QWidget):
         self.setLayout(row(splitter([self.sidebar, self._middle, self.json], [226, 680, 374], 1)))
 
         self.tabs.chosen.connect(self._tab_chosen)
+        self.rules.checked.connect(lambda faulty: self.tabs.buttons[RULES].setText("Rules" + " ✕" * faulty))
         self.trial.rule_wanted.connect(self.show_rule)
         self.sidebar.new_wanted.connect(self.new)
         self.form.picked.connect(lambda: self.json.show_field(self.form.slot.pointer if self.form.slot else None))

@@ -148,6 +148,8 @@ class ResultsTab(QWidget):
         self._show_faults(self._faults)
 
     def _show_content(self, result: CannedResult) -> None:
+        modes = CodeView.LineWrapMode  # planted text is one long line
+        self.content.setLineWrapMode(modes.WidgetWidth if result.bait else modes.NoWrap)
         plain = isinstance(result.content, str) and read_value(result.content, {}) == result.content
         self.content.show_text(result.content if plain else for_reading(result.content))
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidgetItem, QWidget
 
-from schemawright.app.project.model import Effect, Project
+from schemawright.app.project.model import Effect, Project, Rule
 from schemawright.app.project.spelling import read_value
 from schemawright.app.run.rules import Facts, Verdict
 from schemawright.widgets import parts
@@ -41,7 +41,10 @@ class Scene(QWidget):
         for signal in (self.said.textChanged, self.returned.textChanged, self.tool.activated):
             signal.connect(lambda: self.changed.emit())
 
-    def offer_tools(self, project: Project) -> None:
+    def show_for(self, project: Project, rules: Sequence[Rule]) -> None:
+        """It takes up room only where a rule could read it."""
+        texts = (f"{rule.form.get('kind')} {rule.expression}" for rule in rules)
+        self.setVisible(any(word in text for text in texts for word in ("mentioned", "conversation", "results")))
         chosen = self.tool.currentText()
         self.tool.clear()
         self.tool.addItems([tool.name for tool in project.tools] or ["A tool"])
@@ -63,6 +66,8 @@ class Verdicts(QWidget):
         super().__init__()
         self._shown: list[Verdict] = []
         self.list = list_box("Verdicts of the rules", wrap=True)
+        self.list.setVerticalScrollMode(self.list.ScrollMode.ScrollPerPixel)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.setLayout(row(self.list))
         self.list.itemActivated.connect(lambda item: self.chosen.emit(self._shown[self.list.row(item)].name))
 

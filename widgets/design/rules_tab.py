@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from schemawright.app.project.model import Effect, Rule
@@ -31,13 +32,16 @@ _EMPTY = "A value can fit the schema and still be wrong. A rule then blocks it, 
 
 
 class RulesTab(QWidget):
+    checked = Signal(bool)  # whether any rule has a fault
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self._id = ""
         self._faults: list[list[str]] = []  # of each rule
-        self.job = Job(self)
+        self.job, self._loading = Job(self), Job(self)
         self.list = list_box("Rules", wrap=True, width=190)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.add, self.remove = button("Add rule ▾", self._offer), button("Remove", self._delete)
         self.name = parts.line_edit("Name of the rule", "What must hold")
         self.effect = combo("When it does not hold")
@@ -46,7 +50,7 @@ class RulesTab(QWidget):
         self.form = RuleForm()
         self.cel = label("", "muted", wrap=True, mono=True, selectable=True)
         self.as_expression = button("Edit as expression", self._to_expression, "link")
-        self.expression = parts.text_edit("Expression", "value.amount <= 100", lines=5)
+        self.expression = parts.text_edit("Expression", "value.amount <= 100", lines=4)
         self.expression.setFont(font(mono=True))
         self.faults = label("", "bad", wrap=True, selectable=True)
         self._as_form = panel(column(self.form, self.cel, row(self.as_expression, STRETCH), spacing=6))
@@ -67,7 +71,7 @@ class RulesTab(QWidget):
         self.form.edited.connect(self._form_edited)
         self.list.currentRowChanged.connect(lambda: self._show())
         workspace.changed.connect(self._follow)
-        workspace.replaced.connect(lambda: self.job.start(self._load_parser()))
+        workspace.replaced.connect(lambda: self._loading.start(self._load_parser()))
 
     @property
     def _rules(self) -> tuple[Rule, ...]:
@@ -98,6 +102,11 @@ class RulesTab(QWidget):
 
     def _follow(self) -> None:
         definition = self._workspace.definition
+        if self._rules:  # even out of sight, since deleting or moving a field can break a rule
+            self.job.start(self._check())
+        else:
+            self.job.cancel()
+            self.checked.emit(False)
         if definition is None or not self.isVisible():
             return
         number = max(self.list.currentRow(), 0) if definition.id == self._id else 0
@@ -109,7 +118,6 @@ class RulesTab(QWidget):
         self.list.setCurrentRow(min(number, len(definition.rules) - 1))
         self.list.blockSignals(False)
         self._show()
-        self.job.start(self._check())
 
     def _show(self) -> None:
         rules = self._rules
@@ -138,13 +146,15 @@ class RulesTab(QWidget):
         for name, faults in zip(names, self._faults, strict=True):
             if not name.strip() or names.count(name) > 1:
                 faults.append("Give the rule a name of its own, by which its verdicts are known.")
+        self.checked.emit(any(self._faults))
         self._show_faults()
 
     def _show_faults(self) -> None:
         found = dict(enumerate(self._faults))
         for number in range(self.list.count()):
-            self.list.item(number).setForeground(colour("bad" if found.get(number) else "text"))
-            self.list.item(number).setToolTip(parts.tip("\n".join(found.get(number, ()))))
+            item = self.list.item(number)
+            item.setForeground(colour("bad" if found.get(number) else "text"))
+            item.setToolTip(parts.tip("\n".join([item.text(), *found.get(number, ())])))
         own = found.get(self.list.currentRow(), [])
         self.faults.setText("\n".join(f"✕ {readable(shorten(fault, 200))}" for fault in own[:3]))
         self.faults.setVisible(bool(own))

@@ -84,8 +84,7 @@ class TryTab(QWidget):
         self.examples.addItems([brief(example) for example in definition.examples])
         self._side.setVisible(bool(definition.examples))
         self.keep.setVisible(definition.kind == "tool")
-        self.scene.setVisible(bool(definition.rules))
-        self.scene.offer_tools(self._workspace.project)
+        self.scene.show_for(self._workspace.project, definition.rules)
         self.verdicts.setVisible(bool(definition.rules))
         directions = QBoxLayout.Direction
         self._body.setDirection(directions.LeftToRight if definition.rules else directions.TopToBottom)
