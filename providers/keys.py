@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from schemawright.providers.connections import Connection, built_in_connections
+from schemawright.providers.connections import Connection, built_in_connections, preset_of, presets
 
 PLACEHOLDER = "none"  # for servers that need no key: the SDKs insist on one
 _SERVICE = "schemawright"
@@ -25,13 +25,29 @@ def _account(connection: Connection) -> str:
 
 
 def reads_environment(connection: Connection) -> bool:
-    """A provider's own variable serves only that provider's address, whichever connection names it."""
-    homes = {origin(own.base_url) for own in built_in_connections().values() if own.key_env == connection.key_env}
+    """A main provider's own variable serves only that provider's address, whichever connection names it."""
+    mains = (own for name, own in built_in_connections().items() if presets()[name].main)
+    # Gemini's is left to users' own connections that reach it by Chat Completions, perhaps through a gateway.
+    guarding = (own for own in mains if own.wire != "gemini" or connection.wire == "gemini")
+    homes = {origin(own.base_url) for own in guarding if own.key_env == connection.key_env}
     return bool(connection.key_env) and (not homes or origin(connection.base_url) in homes)
 
 
+def needs_key(connection: Connection) -> bool:
+    optional = {preset.connection.key_env for preset in presets().values() if preset.self_hosted}
+    return bool(connection.key_env) and connection.key_env not in optional
+
+
+def key_variable(connection: Connection) -> str:
+    """The environment variable that holds this connection's key, if one does."""
+    preset = preset_of(connection)
+    other = preset.other_key_env if preset and preset.connection.key_env == connection.key_env else ""
+    names = (connection.key_env, other) if reads_environment(connection) else ()
+    return next((name for name in names if name and os.environ.get(name, "").strip()), "")
+
+
 def environment_key(connection: Connection) -> str:
-    return os.environ.get(connection.key_env, "").strip() if reads_environment(connection) else ""
+    return os.environ[name].strip() if (name := key_variable(connection)) else ""
 
 
 def find_key(connection: Connection) -> tuple[str, str]:
@@ -43,8 +59,7 @@ def find_key(connection: Connection) -> tuple[str, str]:
     with suppress(Exception):  # each system's backend fails in its own way
         if stored := keyring.get_password(_SERVICE, _account(connection)):
             return stored, "the system keyring"
-    key = environment_key(connection)
-    return (key, connection.key_env) if key else ("", "")
+    return environment_key(connection), key_variable(connection)
 
 
 def store_key(connection: Connection, key: str) -> None:

@@ -36,7 +36,7 @@ def home(tmp_path, monkeypatch):
     """No test sees the settings or keys of whoever runs it."""
     monkeypatch.setenv("SCHEMAWRIGHT_HOME", str(tmp_path / "home"))
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_")) or name.endswith("_API_KEY"):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "GOOGLE_")) or name.endswith(("_API_KEY", "_BASE_URL")):
             monkeypatch.delenv(name)
     return tmp_path / "home"
 

@@ -1,4 +1,4 @@
-"""A server on loopback that plays scripted turns in all three wire protocols.
+"""A server on loopback that plays scripted turns in all four wire protocols.
 
     with Loopback(Turn(calls=[("get_order", {"id": 7})]), Turn("It has shipped.")) as server:
         adapter = await open_adapter(wire, server.base_url(wire), "any key")
@@ -30,7 +30,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-WIRES = ("anthropic", "openai-responses", "openai-chat")
+WIRES = ("anthropic", "openai-responses", "openai-chat", "gemini")
+CODE_ID, SEARCH_ID, CONTAINER_ID = "srvtoolu_code", "srvtoolu_search", "container_1"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Turn:
     calls: Sequence[tuple[str, Any]] = ()  # (name, arguments): a dict, or raw text that need not be JSON
     stop: str | None = None  # "refusal", "token_limit", or any other word, which is sent as the stop reason
     usage: tuple[int, int] = (10, 5)
+    cached: int = 0  # how many of the input tokens were read from the cache
     piece: int = 8  # characters in each delta
     delay: float = 0  # seconds before the answer begins
     pause: float = 0  # seconds between events
@@ -53,6 +55,11 @@ class Turn:
     body: Any = None
     headers: dict[str, str] = field(default_factory=dict)
     events: Sequence[Any] | None = None  # exactly these events: JSON values, or bytes sent as they are
+    # Anthropic only. The calls of a turn with `code`, or with `in_code`, are made by that code.
+    code: str = ""
+    in_code: bool = False  # an earlier turn's code is still running
+    output: str | None = None  # what that code printed as it ended
+    search: tuple[str, Sequence[str]] | None = None  # a pattern, and the tools that it found
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ class Loopback:
         self._turns = list(turns) or [Turn("Hello.")]
 
     def base_url(self, wire):
-        return self.url if wire == "anthropic" else self.url + "/v1"
+        return self.url if wire in ("anthropic", "gemini") else self.url + "/v1"
 
     def close(self):
         self._closing.set()
@@ -141,6 +148,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(turn.status, error if turn.body is None else turn.body, turn.headers)
         elif turn:
             self._stream(turn, speak, number)
+        elif path.endswith("/models") and "x-goog-api-key" in headers:
+            self._answer(200, {"models": [{"name": f"models/{id}"} for id in loopback.models]}, {})
+        elif path.endswith(":countTokens"):
+            self._answer(200, {"totalTokens": loopback.input_tokens}, {})
         elif path.endswith("/models"):
             self._answer(200, {"data": [{"id": id} for id in loopback.models], "has_more": False}, {})
         elif path.endswith(("/count_tokens", "/input_tokens")):
@@ -209,9 +220,30 @@ def _pieces(text, turn):
 
 
 def _anthropic(turn, calls):
-    message = {"role": "assistant", "content": [], "usage": {"input_tokens": turn.usage[0]}}
+    usage = {"input_tokens": turn.usage[0] - turn.cached, "cache_read_input_tokens": turn.cached}
+    message = {"role": "assistant", "content": [], "usage": usage}
     events = [{"type": "message_start", "message": message}]
     blocks = []
+
+    def use(head, arguments):
+        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in _pieces(arguments, turn)]
+        blocks.append((head | {"input": {}}, deltas))
+
+    def result(kind, id, content):
+        blocks.append(({"type": f"{kind}_tool_result", "tool_use_id": id, "content": content}, []))
+
+    def use_hosted(id, name, **arguments):
+        use({"type": "server_tool_use", "id": id, "name": name}, json.dumps(arguments))
+
+    if turn.code:
+        use_hosted(CODE_ID, "code_execution", code=turn.code)
+    if turn.output is not None:
+        printed = {"stdout": turn.output, "stderr": "", "return_code": 0, "content": []}
+        result("code_execution", CODE_ID, {"type": "code_execution_result"} | printed)
+    if turn.search:
+        use_hosted(SEARCH_ID, "tool_search_tool_regex", pattern=turn.search[0])
+        found = [{"type": "tool_reference", "tool_name": name} for name in turn.search[1]]
+        result("tool_search", SEARCH_ID, {"type": "tool_search_tool_search_result", "tool_references": found})
     if turn.reasoning:
         deltas = [{"type": "thinking_delta", "thinking": piece} for piece in _pieces(turn.reasoning, turn)]
         signature = {"type": "signature_delta", "signature": "signed"}
@@ -219,21 +251,26 @@ def _anthropic(turn, calls):
     if turn.text:
         deltas = [{"type": "text_delta", "text": piece} for piece in _pieces(turn.text, turn)]
         blocks.append(({"type": "text", "text": ""}, deltas))
+    by_code = turn.code or turn.in_code
+    caller = {"caller": {"type": "code_execution_20260120", "tool_id": CODE_ID}} if by_code else {}
     for id, name, arguments in calls:
-        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in _pieces(arguments, turn)]
-        blocks.append(({"type": "tool_use", "id": id, "name": name, "input": {}}, deltas))
+        use({"type": "tool_use", "id": id, "name": name} | caller, arguments)
     for index, (block, deltas) in enumerate(blocks):
         events.append({"type": "content_block_start", "index": index, "content_block": block})
         events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
         events.append({"type": "content_block_stop", "index": index})
     reason = {None: "tool_use" if calls else "end_turn", "token_limit": "max_tokens"}.get(turn.stop, turn.stop)
     details = {"type": "refusal", "explanation": "I cannot help with that."} if reason == "refusal" else None
-    delta = {"stop_reason": reason, "stop_details": details}
+    delta = {"stop_reason": reason, "stop_details": details} | ({"container": {"id": CONTAINER_ID}} if by_code else {})
     closing = [
         {"type": "message_delta", "delta": delta, "usage": {"output_tokens": turn.usage[1]}},
         {"type": "message_stop"},
     ]
     return events, closing, {"type": "error", "error": {"type": "overloaded_error", "message": turn.error}}
+
+
+def _openai_usage(turn, inputs, outputs):
+    return {inputs: turn.usage[0], outputs: turn.usage[1], f"{inputs}_details": {"cached_tokens": turn.cached}}
 
 
 def _responses(turn, calls):
@@ -268,7 +305,7 @@ def _responses(turn, calls):
         "status": "incomplete" if reason else "completed",
         "incomplete_details": {"reason": reason} if reason else None,
         "output": output,
-        "usage": {"input_tokens": turn.usage[0], "output_tokens": turn.usage[1]},
+        "usage": _openai_usage(turn, "input_tokens", "output_tokens"),
     }
     closing = [{"type": f"response.{response['status']}", "response": response}]
     return events, closing, {"type": "error", "code": "server_error", "message": turn.error}
@@ -287,11 +324,34 @@ def _chat(turn, calls):
     reasons = {None: "tool_calls" if calls else "stop", "refusal": "stop", "token_limit": "length"}
     closing = [
         {"choices": [{"index": 0, "delta": {}, "finish_reason": reasons.get(turn.stop, turn.stop)}]},
-        {"choices": [], "usage": {"prompt_tokens": turn.usage[0], "completion_tokens": turn.usage[1]}},
+        {"choices": [], "usage": _openai_usage(turn, "prompt_tokens", "completion_tokens")},
         b"data: [DONE]\n\n",
     ]
     events = [{"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
     return events, closing, {"error": {"type": "server_error", "message": turn.error}}
 
 
-_PROTOCOLS = {"/v1/messages": _anthropic, "/responses": _responses, "/chat/completions": _chat}
+def _gemini(turn, calls):
+    parts = [{"text": piece, "thought": True} for piece in _pieces(turn.reasoning, turn)]
+    parts += [{"text": piece} for piece in _pieces(turn.text, turn)]
+    for place, (id, name, arguments) in enumerate(calls):
+        # Gemini sends an object. Any other text goes as it is, as it might from a gateway.
+        with suppress(ValueError):
+            json.dumps(value := json.loads(arguments), allow_nan=False, ensure_ascii=False).encode()
+            arguments = value if isinstance(value, dict) else arguments
+        call = {"functionCall": {"id": id, "name": name} | ({"args": arguments} if arguments != "" else {})}
+        parts.append(call | ({} if place else {"thoughtSignature": "signed"}))
+    events = [{"candidates": [{"content": {"role": "model", "parts": [part]}}]} for part in parts]
+    reason = {None: "STOP", "refusal": "SAFETY", "token_limit": "MAX_TOKENS"}.get(turn.stop, turn.stop)
+    finish = {"finishReason": reason} | ({"finishMessage": "I cannot help with that."} if reason == "SAFETY" else {})
+    counts = ("promptTokenCount", "candidatesTokenCount", "cachedContentTokenCount")
+    closing = [{"candidates": [finish], "usageMetadata": dict(zip(counts, (*turn.usage, turn.cached), strict=True))}]
+    return events, closing, {"error": {"code": 503, "status": "UNAVAILABLE", "message": turn.error}}
+
+
+_PROTOCOLS = {
+    ":streamGenerateContent": _gemini,
+    "/v1/messages": _anthropic,
+    "/responses": _responses,
+    "/chat/completions": _chat,
+}

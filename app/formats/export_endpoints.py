@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from schemawright.app.schema.pointer import Json
-from schemawright.providers.connections import capabilities_of
+from schemawright.providers.connections import capabilities_of, presets
 from schemawright.providers.targets import Target
 from schemawright.resources import RESOURCES
 
@@ -20,20 +20,24 @@ class Endpoint:
     key_env: str = "API_KEY"
     base_url: str = ""
     needs_key: bool = True
-    takes_output: bool = True
     model: str = ""  # unless the target names one
+
+    @property
+    def takes_output(self) -> bool:
+        return capabilities_of(self.provider, "").native_output
 
 
 @cache
 def _endpoints() -> dict[str, Endpoint]:
-    # From the files, not from the connections: the address in this user's environment must not reach an export.
+    # From the presets, not from the connections: the address in this user's environment must not reach an export.
+    found = {}
+    for name, preset in presets().items():
+        own = preset.connection
+        if own.target.removesuffix("-strict") == name:
+            model = own.models[0] if own.models else ""
+            found[name] = Endpoint(name, preset.url_env, own.key_env, own.base_url, not preset.self_hosted, model)
     listed = tomllib.loads((TEMPLATES / "endpoints.toml").read_text(encoding="utf-8"))
-    found = {name: Endpoint(name, **entry) for name, entry in listed.items()}
-    connections = tomllib.loads((RESOURCES / "models.toml").read_text(encoding="utf-8"))["connections"]
-    for name in ("anthropic", "openai"):
-        entry = connections[name]
-        found[name] = Endpoint(name, entry["url_env"], entry["key_env"], entry["base_url"], model=entry["models"][0])
-    return found
+    return found | {name: Endpoint(name, **entry) for name, entry in listed.items()}
 
 
 def endpoint_of(target: Target) -> Endpoint:

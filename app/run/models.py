@@ -10,9 +10,9 @@ from pathlib import Path
 from schemawright.app.schema.values import listing
 from schemawright.app.settings import Settings, load_settings
 from schemawright.providers import local
-from schemawright.providers.connections import LOCAL, Capabilities, Connection, capabilities_of
+from schemawright.providers.connections import LOCAL, Capabilities, Connection, Wire, capabilities_of, preset_of
 from schemawright.providers.errors import SchemawrightError
-from schemawright.providers.keys import PLACEHOLDER, environment_key, find_key, reads_environment
+from schemawright.providers.keys import PLACEHOLDER, find_key, key_variable, needs_key, reads_environment
 from schemawright.providers.messages import ProviderError, Request
 from schemawright.providers.targets import Target, get_target
 from schemawright.providers.wire import Adapter, open_adapter
@@ -47,7 +47,7 @@ class Model:
 
 def default_model(settings: Settings) -> str:
     """The last one used, or else one that has a key in the environment, or else the built-in one."""
-    ready = (c for c in settings.all_connections.values() if c.models and environment_key(c))
+    ready = (c for c in settings.all_connections.values() if c.models and key_variable(c) == c.key_env != "")
     return settings.model or next((f"{connection.name}:{connection.models[0]}" for connection in ready), LOCAL)
 
 
@@ -59,13 +59,13 @@ def _look_up(spec: str) -> tuple[Connection, str, Target, Capabilities]:
         raise SchemawrightError(f"{spec!r} is not a model. Use local, {names}.")
     connection = connections[name]
     api = "chat" if connection.wire == "openai-chat" else None
-    return connection, model_id, *_rules(connection.target, api, model_id)
+    return connection, model_id, *_rules(connection.target, api, model_id, connection.wire)
 
 
-def _rules(target_id: str, api: str | None, model_id: str) -> tuple[Target, Capabilities]:
+def _rules(target_id: str, api: str | None, model_id: str, wire: Wire = "openai-chat") -> tuple[Target, Capabilities]:
     """Reads files the first time."""
     target = get_target(target_id).choosing(api, model_id)
-    return target, capabilities_of(target.id, model_id)
+    return target, capabilities_of(target.id, model_id, wire)
 
 
 class Models:
@@ -99,7 +99,7 @@ class Models:
     @staticmethod
     async def key_for(connection: Connection) -> str:
         key, _ = await asyncio.to_thread(find_key, connection)
-        if not key and connection.key_env:
+        if not key and needs_key(connection):
             cure = (
                 f"Set {connection.key_env}, or add one"
                 if reads_environment(connection)
@@ -109,12 +109,16 @@ class Models:
         return key or PLACEHOLDER
 
     async def adapter(self, connection: Connection, key: str) -> Adapter:
+        if not connection.base_url and (preset := preset_of(connection)) and not preset.connection.base_url:
+            cure = f"Set {preset.url_env}, or give it one under Connections."
+            raise SchemawrightError(f"The connection {connection.name} has no base URL. {cure}")
         async with self._opening:
             if (connection, key) not in self._adapters:
                 self._adapters[connection, key] = await open_adapter(
                     connection.wire,
                     connection.base_url,
                     key,
+                    target=connection.target.partition("@")[0],
                     max_tokens_field=connection.max_tokens_field,
                     close_connections=connection.target == "llama.cpp",
                 )

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from schemawright.providers.connections import Capabilities
 from schemawright.providers.local.child import Child
 from schemawright.providers.messages import ProviderError, Request
 from schemawright.providers.wire.failures import own_words
@@ -17,7 +18,7 @@ CONTEXT = 16_384
 
 
 class LocalServer:
-    """Speaks all three wire protocols. Open its adapters with `close_connections=True`.
+    """Speaks every wire protocol but Gemini's. Open its adapters with `close_connections=True`.
 
     Only Chat Completions enforces an output schema here.
     """
@@ -48,7 +49,8 @@ class LocalServer:
 
     async def count_prompt(self, request: Request) -> int:
         """The exact number of tokens that the request's prompt takes on Chat Completions, tools included."""
-        return int((await self._ask("/v1/chat/completions/input_tokens", prompt_body(request)))["input_tokens"])
+        body = prompt_body(request, Capabilities())
+        return int((await self._ask("/v1/chat/completions/input_tokens", body))["input_tokens"])
 
     async def stop(self) -> None:
         await self._child.stop()

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from typing import Literal, Protocol
+from typing import Protocol
 
+from schemawright.providers.connections import Wire
 from schemawright.providers.messages import Delta, Reply, Request
 
-Wire = Literal["anthropic", "openai-responses", "openai-chat"]
+__all__ = ["Adapter", "Wire", "open_adapter"]
 
 
 class Adapter(Protocol):
@@ -27,19 +28,21 @@ async def open_adapter(
     base_url: str,
     key: str,
     *,
+    target: str = "",
     max_tokens_field: str = "max_completion_tokens",
     close_connections: bool = False,
 ) -> Adapter:
-    """Contacts nobody yet. As in the SDKs, an OpenAI `base_url` ends in /v1 and an Anthropic one does not.
+    """Contacts nobody yet. As in the SDKs, an OpenAI `base_url` ends in /v1 and the others do not.
 
-    `max_tokens_field` names the token limit on Chat Completions. `close_connections` is for servers such as
-    llama.cpp, which drop a connection that they promised to keep.
+    `target` is the id under which models.toml has the server's quirks. `max_tokens_field` names the token limit on
+    Chat Completions. `close_connections` is for servers such as llama.cpp, which drop a connection that they
+    promised to keep.
     """
 
     def build() -> Adapter:
         from schemawright.providers.wire.clients import build_adapter
 
-        return build_adapter(wire, base_url, key, max_tokens_field, close_connections)
+        return build_adapter(wire, base_url, key, target, max_tokens_field, close_connections)
 
     # Importing an SDK takes seconds, and the caller's loop may be drawing a window.
     return await asyncio.to_thread(build)

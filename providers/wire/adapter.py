@@ -3,15 +3,16 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import httpx2
 
+from schemawright.providers.connections import Capabilities
 from schemawright.providers.messages import Delta, End, Exchange, ModelMessage, ProviderError, Reply, Request
-from schemawright.providers.wire.draft import Draft, as_text, whole_characters
+from schemawright.providers.wire.draft import Draft, whole_characters
 from schemawright.providers.wire.failures import failure, http_failure, own_words, stream_failure
 from schemawright.providers.wire.protocol import Ending, Json, Reader, StreamError, WireProtocol
 from schemawright.providers.wire.secret import Secret
@@ -23,8 +24,11 @@ WRONG_SERVER = "Check the base URL and the protocol of this connection."
 
 
 class SdkAdapter:
-    def __init__(self, protocol: WireProtocol, sdk: Any, client: Any, secret: Secret) -> None:
-        """`sdk` is the anthropic or the openai module, which have the same shape, and `client` its async client."""
+    def __init__(
+        self, protocol: WireProtocol, sdk: Any, client: Any, secret: Secret, can: Callable[[str], Capabilities]
+    ) -> None:
+        """`sdk` is a module shaped like anthropic and openai, and `client` its async client. `can` takes a model."""
+        self._can = can
         self._protocol = protocol
         self._sdk = sdk
         self._client = client
@@ -32,8 +36,8 @@ class SdkAdapter:
         self._base_url = secret.mask(str(client.base_url.copy_with(query=None)).rstrip("/"))
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta | Reply, None]:
-        path = self._protocol.stream_path
-        content, sent = self._encode(path, self._protocol.stream_body(request))
+        path = self._protocol.stream_path(request.model)
+        content, sent = self._encode(path, self._protocol.stream_body(request, self._can(request.model)))
         with self._explained(sent):
             stream = await self._client.post(
                 path, content=content, cast_to=object, stream=True, stream_cls=self._sdk.AsyncStream[object]
@@ -65,26 +69,26 @@ class SdkAdapter:
         sent = Exchange(self._base_url + path, None, None)
         models: dict[str, None] = {}
         query: Json = {}
+        asked = [query]
         while True:
             with self._explained(sent):
                 page = self._body(await self._client.get(path, cast_to=httpx2.Response, options={"params": query}))
             with self._explained(replace(sent, response=page), quote=page):
-                listed = [as_text(model["id"]) for model in (page if isinstance(page, list) else page["data"])]
-                before = len(models)
-                models |= dict.fromkeys(listed)
-                if isinstance(page, list) or not page.get("has_more") or len(models) == before:
-                    return list(models)
-                query = {"after_id": listed[-1]}
+                listed, query = self._protocol.read_models(page)
+            models |= dict.fromkeys(listed)
+            if query in asked:
+                return list(models)
+            asked.append(query)
 
     async def count_tokens(self, request: Request) -> int:
-        path = self._protocol.count_path
-        if path is None:
+        if self._protocol.count_path is None:
             raise failure("Chat Completions cannot count tokens. Send the request to see how many it takes.")
-        content, sent = self._encode(path, self._protocol.count_body(request))
+        path = self._protocol.count_path(request.model)
+        content, sent = self._encode(path, self._protocol.count_body(request, self._can(request.model)))
         with self._explained(sent):
             answer = self._body(await self._client.post(path, content=content, cast_to=httpx2.Response))
         with self._explained(replace(sent, response=answer), quote=answer):
-            return int(answer["input_tokens"])
+            return int(answer[self._protocol.count_key])
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -154,7 +158,8 @@ class SdkAdapter:
             raise stream_failure(error.body, exchange) from None
         except self._sdk.APIStatusError as error:
             answered = replace(exchange, response=self._body(error.response))
-            raise http_failure(error.status_code, self._secret.mask(dict(error.response.headers)), answered) from None
+            headers = self._secret.mask(dict(error.response.headers))
+            raise http_failure(error.response.status_code, headers, answered) from None
         except (self._sdk.APIConnectionError, httpx2.HTTPError, OSError) as error:
             raise self._unreachable(error, exchange) from None
         except (*MALFORMED, OverflowError, self._sdk.APIError):

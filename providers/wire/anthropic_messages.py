@@ -1,21 +1,10 @@
 """Anthropic's Messages protocol."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from schemawright.providers.envelopes import wrap_output, wrap_tools
-from schemawright.providers.messages import (
-    Call,
-    End,
-    Message,
-    ModelMessage,
-    Request,
-    Text,
-    ToolResult,
-    Usage,
-    UserMessage,
-)
+from schemawright.providers.messages import End, Request, Usage
+from schemawright.providers.wire.anthropic_requests import CONTAINER, prompt_body, stream_body
 from schemawright.providers.wire.draft import Draft, DraftPart, as_text
 from schemawright.providers.wire.protocol import (
     Ending,
@@ -27,7 +16,6 @@ from schemawright.providers.wire.protocol import (
     parse_arguments,
 )
 
-DEFAULT_MAX_TOKENS = 8192
 ENDS = {
     "end_turn": End.DONE,
     "stop_sequence": End.DONE,
@@ -38,72 +26,13 @@ ENDS = {
     "model_context_window_exceeded": End.CONTEXT_FULL,
     "schema_enforcement_failed": End.SCHEMA_FAILED,
 }
-INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-
-
-def prompt_body(request: Request) -> Json:
-    body: Json = {"model": request.model, "messages": _turns(request.messages)}
-    if request.system.strip():
-        body["system"] = request.system
-    if request.tools:
-        body |= wrap_tools(request.tools, "anthropic")
-    if request.output:
-        body |= wrap_output(request.output, "anthropic")
-    if request.show_reasoning:
-        body["thinking"] = {"type": "adaptive", "display": "summarized"}
-    return body
-
-
-def stream_body(request: Request) -> Json:
-    # No temperature: this version of the API refuses any.
-    return prompt_body(request) | {"max_tokens": request.options.max_tokens or DEFAULT_MAX_TOKENS, "stream": True}
-
-
-def _turns(messages: tuple[Message, ...]) -> list[Json]:
-    turns: list[Json] = []
-    renamed: dict[str, str] = {}
-    for message in messages:
-        if isinstance(message, UserMessage):
-            role, blocks = "user", [{"type": "text", "text": message.text}]
-        elif not isinstance(message, ModelMessage):
-            role, blocks = "user", [_result(result, renamed) for result in message.results]
-        elif message.native is not None:
-            role, blocks = "assistant", message.native
-        else:
-            # Other providers' ids may hold characters that this API refuses.
-            renamed |= {call.id: re.sub(r"[^\w-]", "_", call.id, flags=re.ASCII) for call in message.calls}
-            role, blocks = "assistant", _rebuild(message, renamed)
-        # The API refuses blank text and empty turns.
-        blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-        if turns and turns[-1]["role"] == role:
-            turns[-1]["content"] += blocks
-        elif blocks:
-            turns.append({"role": role, "content": blocks})
-    return turns
-
-
-def _rebuild(message: ModelMessage, renamed: dict[str, str]) -> list[Json]:
-    blocks: list[Json] = []
-    for part in message.parts:
-        if isinstance(part, Text):
-            blocks.append({"type": "text", "text": part.text})
-        elif isinstance(part, Call):
-            arguments = parse_arguments(part.arguments) or {}
-            blocks.append({"type": "tool_use", "id": renamed[part.id], "name": part.name, "input": arguments})
-    return blocks
-
-
-def _result(result: ToolResult, renamed: dict[str, str]) -> Json:
-    block: Json = {"type": "tool_result", "tool_use_id": renamed.get(result.call.id, result.call.id)}
-    if result.is_error:
-        return block | {"content": result.content if result.content.strip() else "Error", "is_error": True}
-    return block | ({"content": result.content} if result.content.strip() else {})
+CACHE_COUNTS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 @dataclass
 class _Block:
     native: Json
-    part: DraftPart | None = None  # None for a block that is only replayed, such as a server tool's
+    part: DraftPart | None = None  # None for a block that is only replayed, such as redacted thinking
     input: list[str] = field(default_factory=list)
     closed: bool = False
 
@@ -116,6 +45,7 @@ class MessagesReader(Reader):
         self._counts: Json = {}
         self._stop_reason = ""
         self._detail = ""
+        self._container = ""
         self._stopped = False
 
     def read(self, event: Json) -> None:
@@ -128,6 +58,10 @@ class MessagesReader(Reader):
                 self._close(self._by_index[event["index"]])
             case "message_start":
                 self._count(event["message"].get("usage"))
+                self._note_stop(event["message"])
+                # When the model's code goes on to its next call, the whole message can come in this event.
+                for native in event["message"].get("content") or []:
+                    self._close(self._start(native))
             case "message_delta":
                 self._count(event.get("usage"))
                 self._note_stop(event["delta"])
@@ -145,6 +79,14 @@ class MessagesReader(Reader):
                 self.draft.write(block.part, native.get("thinking"))
             case "tool_use":
                 block.part = self.draft.begin_call(native.get("id"), native.get("name"))
+                block.part.caller = as_text((native.get("caller") or {}).get("tool_id"))
+            case "server_tool_use" if "code_execution" in native["name"] or "tool_search" in native["name"]:
+                block.part = self.draft.begin("search" if "tool_search" in native["name"] else "code")
+                block.part.id = as_text(native.get("id"))
+            case kind if kind.endswith(("code_execution_tool_result", "tool_search_tool_result")):
+                block.part = self.draft.begin("found" if "tool_search" in kind else "output")
+                block.part.id = as_text(native.get("tool_use_id"))
+                self.draft.write(block.part, _outcome(native.get("content") or {}))
         self._blocks.append(block)
         return block
 
@@ -155,6 +97,8 @@ class MessagesReader(Reader):
             case "thinking_delta", DraftPart(kind="reasoning") as part:
                 self.draft.write(part, delta["thinking"])
             case "input_json_delta", DraftPart(kind="call") as part:
+                self.draft.write(part, delta["partial_json"])
+            case "input_json_delta", DraftPart(kind="code" | "search") as part:
                 self.draft.write(part, delta["partial_json"])
             case "input_json_delta", None:
                 block.input.append(as_text(delta["partial_json"]))
@@ -168,15 +112,22 @@ class MessagesReader(Reader):
         # A call made by the model's code arrives whole, in the event that starts its block.
         if block.part and block.native.get("input") and not block.part.text:
             self.draft.write(block.part, arguments_text(block.native["input"]))
+        if block.part and block.part.kind in ("code", "search") and (given := parse_arguments(block.part.text)):
+            block.native["input"] = given
+            texts = [given[key] for key in ("code", "command", "pattern", "query") if isinstance(given.get(key), str)]
+            if texts and "path" not in given:  # a file edit is shown whole
+                self.draft.rewrite(block.part, texts[0])
 
     def _count(self, usage: Json | None) -> None:
         if usage:
             self._counts |= {name: value for name, value in usage.items() if value is not None}
-            inputs = sum(count(self._counts, name) for name in INPUT_COUNTS)
-            self.usage = Usage(inputs, count(self._counts, "output_tokens"))
+            read, written = (count(self._counts, name) for name in CACHE_COUNTS)
+            inputs = count(self._counts, "input_tokens") + read + written
+            self.usage = Usage(inputs, count(self._counts, "output_tokens"), read, written)
 
     def _note_stop(self, delta: Json) -> None:
         self._stop_reason = as_text(delta.get("stop_reason")) or self._stop_reason
+        self._container = as_text((delta.get("container") or {}).get("id")) or self._container
         if details := delta.get("stop_details"):
             category = f"(category: {details['category']})" if details.get("category") else ""
             self._detail = f"{as_text(details.get('explanation'))} {category}".strip()
@@ -191,7 +142,21 @@ class MessagesReader(Reader):
         return Ending(end, self._stop_reason, self._detail)
 
     def native(self) -> Any:
-        return [block.native | _streamed_fields(block) for block in self._blocks]
+        container = [{"type": CONTAINER, "id": self._container}] if self._container else []
+        return [block.native | _streamed_fields(block) for block in self._blocks] + container
+
+
+def _outcome(content: Json) -> str:
+    """What code printed, or the names that a search found."""
+    if content.get("error_code"):
+        return f"Error: {content['error_code']}. {as_text(content.get('error_message'))}".strip()
+    if "tool_references" in content:
+        return ", ".join(reference["tool_name"] for reference in content["tool_references"])
+    if "return_code" not in content:
+        return arguments_text(content)
+    status = f"Exit status {content['return_code']}" if content["return_code"] else ""
+    printed = "(The output is encrypted.)" if content.get("encrypted_stdout") else as_text(content.get("stdout"))
+    return "\n".join(filter(None, [printed, as_text(content.get("stderr")), status]))
 
 
 def _streamed_fields(block: _Block) -> Json:
@@ -200,16 +165,16 @@ def _streamed_fields(block: _Block) -> Json:
             return {"text": part.text}
         case DraftPart(kind="reasoning") as part:
             return {"thinking": part.text}
-        case DraftPart() as part:
+        case DraftPart(kind="call") as part:
             return {"id": part.id, "input": parse_arguments(part.text) or {}}
     return {"input": parse_arguments("".join(block.input)) or {}} if any(block.input) else {}
 
 
 PROTOCOL = WireProtocol(
-    stream_path="/v1/messages",
+    stream_path=lambda _: "/v1/messages",
     stream_body=stream_body,
     reader=MessagesReader,
     models_path="/v1/models",
-    count_path="/v1/messages/count_tokens",
+    count_path=lambda _: "/v1/messages/count_tokens",
     count_body=prompt_body,
 )

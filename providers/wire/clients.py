@@ -1,14 +1,13 @@
 """Builds an SDK's client that sends one key to one server, and nothing from the environment. All of it blocks."""
 
-import gc
-import importlib
 import ipaddress
-import sys
-import threading
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
+from schemawright.providers.connections import capabilities_of
 from schemawright.providers.messages import ProviderError
-from schemawright.providers.wire import Adapter, Wire, anthropic_messages, openai_chat, openai_responses
+from schemawright.providers.wire import Adapter, Wire, anthropic_messages, gemini_content, openai_chat, openai_responses
+from schemawright.providers.wire.importing import import_heavy
 from schemawright.providers.wire.secret import Secret
 
 if TYPE_CHECKING:
@@ -18,13 +17,13 @@ CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 600.0  # a reasoning model, or a local one with a long prompt, can be silent for minutes
 # What a first request would otherwise import on the event loop.
 LAZY_IMPORTS = ("httpcore2", "anyio._backends._asyncio", "httpcore2._backends.anyio", "encodings.idna")
-
-_importing = threading.Lock()
-_imported: set[str] = set()
+SDKS = {"anthropic": "anthropic", "gemini": "schemawright.providers.wire.gemini_sdk"}
 
 
-def build_adapter(wire: Wire, base_url: str, key: str, max_tokens_field: str, close_connections: bool) -> Adapter:
-    sdk = _import_sdk("anthropic" if wire == "anthropic" else "openai")
+def build_adapter(
+    wire: Wire, base_url: str, key: str, target: str, max_tokens_field: str, close_connections: bool
+) -> Adapter:
+    sdk = import_heavy(SDKS.get(wire, "openai"), *LAZY_IMPORTS)
     from schemawright.providers.wire.adapter import SdkAdapter
 
     key = key.strip() or "none"  # without one, the SDKs look for credentials of their own
@@ -33,6 +32,11 @@ def build_adapter(wire: Wire, base_url: str, key: str, max_tokens_field: str, cl
     secret = Secret(key)
     url = _parse_url(base_url, secret)
     http = _http_client(url)
+    can = partial(capabilities_of, target, wire=wire)
+    can("")  # reads the file, here rather than on the event loop
+    headers = {"Connection": "close"} if close_connections else {}
+    if wire == "gemini":
+        return SdkAdapter(gemini_content.protocol(url.path), sdk, sdk.AsyncGemini(key, url, http, headers), secret, can)
     options = {"api_key": key, "base_url": url, "max_retries": 0, "timeout": http.timeout, "http_client": http}
     if wire == "anthropic":
         protocol = anthropic_messages.PROTOCOL
@@ -42,28 +46,8 @@ def build_adapter(wire: Wire, base_url: str, key: str, max_tokens_field: str, cl
         client = sdk.AsyncOpenAI(**options)
         client.admin_api_key = client.organization = client.project = None
     # Both SDKs fill this from a *_CUSTOM_HEADERS variable, and have no public way to decline.
-    client._custom_headers = {"Connection": "close"} if close_connections else {}
-    return SdkAdapter(protocol, sdk, client, secret)
-
-
-def _import_sdk(name: str) -> Any:
-    """A collection halts every thread, for longer than a window can afford once an SDK's objects exist.
-
-    So none runs during the import, and later ones skip what it made.
-    """
-    with _importing:
-        if name not in _imported:
-            collecting = gc.isenabled()
-            gc.disable()
-            try:
-                for module in (name, *LAZY_IMPORTS):
-                    importlib.import_module(module)
-                gc.freeze()
-            finally:
-                if collecting:
-                    gc.enable()
-            _imported.add(name)
-    return sys.modules[name]
+    client._custom_headers = headers
+    return SdkAdapter(protocol, sdk, client, secret, can)
 
 
 def _parse_url(base_url: str, secret: Secret) -> "httpx2.URL":

@@ -5,10 +5,11 @@ import string
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from schemawright.providers.messages import Call, Delta, Part, Reasoning, Text
+from schemawright.providers.envelopes import CODE_TOOL
+from schemawright.providers.messages import Call, Delta, Hosted, Part, Reasoning, Text
 from schemawright.providers.wire.secret import Secret
 
-Kind = Literal["text", "reasoning", "call"]
+Kind = Literal["text", "reasoning", "call", "code", "output", "search", "found"]
 WITHHELD = {"withheld": "This event held a piece of the key."}
 
 
@@ -18,6 +19,7 @@ class DraftPart:
     kind: Kind
     id: str = ""
     name: str = ""
+    caller: str = ""
     pieces: list[str] = field(default_factory=list)
     held: str = ""  # written, but not shown until more has come
     held_since: int = 0  # the number of the event in which `held` began
@@ -79,7 +81,11 @@ class Draft:
         if whole.startswith(written):
             self.write(part, whole[len(written) :])
         elif whole:
-            part.pieces, part.held = [whole_characters(whole)], ""
+            self.rewrite(part, whole)
+
+    def rewrite(self, part: DraftPart, text: str) -> None:
+        """Put a readable form in place of what was streamed."""
+        part.pieces, part.held = [whole_characters(self._secret.mask(text))], ""
 
     def flush(self) -> None:
         for part in self.parts:
@@ -95,7 +101,10 @@ class Draft:
         parts: list[Part] = []
         for part in self.parts:
             if part.kind == "call":
-                parts.append(Call(part.id, self._secret.mask(part.name), part.arguments if whole else part.text))
+                arguments = part.arguments if whole else part.text
+                parts.append(Call(part.id, self._secret.mask(part.name), arguments, part.caller))
+            elif part.kind not in ("text", "reasoning"):
+                parts.append(Hosted(part.kind, part.id, part.text))
             elif text := part.text:
                 parts.append(Text(text) if part.kind == "text" else Reasoning(text))
         return tuple(parts)
@@ -103,7 +112,10 @@ class Draft:
     def _show(self, part: DraftPart, text: str) -> None:
         if text:
             part.pieces.append(whole_characters(text))
-            self._deltas.append(Delta(part.index, part.kind, part.pieces[-1], part.name))
+            if part.kind == "code":
+                self._deltas.append(Delta(part.index, "call", part.pieces[-1], CODE_TOOL))
+            elif part.kind in ("text", "reasoning", "call"):
+                self._deltas.append(Delta(part.index, part.kind, part.pieces[-1], part.name))
 
 
 def as_text(value: object) -> str:

@@ -31,6 +31,7 @@ NO_CREDIT_CODES = {"insufficient_quota", "billing_hard_limit_reached", "exceeded
 NO_CREDIT_WORDS = re.compile(
     r"spend(ing)?[ _-](cap|limit)|usage limit|credit balance|insufficient (balance|credit)|current quota", re.I
 )
+BAD_KEY_WORDS = ("API key not valid", "API key expired")  # Gemini says so with a 400
 TOO_LONG_CODES = {"context_length_exceeded", "exceed_context_size_error"}
 
 
@@ -50,6 +51,8 @@ def failure(
 
 def http_failure(status: int, headers: Mapping[str, str], exchange: Exchange) -> ProviderError:
     said, retry_after = own_words(exchange.response), _retry_after(headers)
+    if retry_after is None and (wait := re.search(r"retry in (\d{1,6}(?:\.\d+)?)s\b", said)):  # Gemini's
+        retry_after = float(wait[1])
     if 300 <= status < 400:
         place = headers.get("location", "another address")
         event, advice, passing = f"The server redirects to {place}", "If you trust it, make it the base URL.", False
@@ -78,7 +81,7 @@ def _explain(status: int, codes: list[str], said: str, retry_after: float | None
         return "The server found the request too large", "Send fewer tools or a shorter conversation.", False
     if "tool_use_failed" in codes:
         return "The server could not read the model's tool call", "Try again.", True
-    match status:
+    match 401 if status == 400 and said.startswith(BAD_KEY_WORDS) else status:
         case 401:
             return "The server did not accept the key", "Check the key of this connection.", False
         case 403:

@@ -4,17 +4,21 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from schemawright.providers.connections import Capabilities
 from schemawright.providers.envelopes import wrap_output, wrap_tools
-from schemawright.providers.messages import End, ModelMessage, Request, Usage, UserMessage
+from schemawright.providers.messages import End, ModelMessage, Request, UserMessage
 from schemawright.providers.wire.draft import Draft, DraftPart, Kind, as_text
+from schemawright.providers.wire.history import portable
+from schemawright.providers.wire.openai_options import JSON_PLEASE, effort_of, must_mention_json, tool_options, usage_of
 from schemawright.providers.wire.protocol import (
+    UNSIGNED,
     Ending,
     Json,
     Reader,
     StreamError,
     WireProtocol,
     arguments_text,
-    count,
+    chosen,
     parse_arguments,
     replayable,
     result_text,
@@ -29,43 +33,62 @@ ENDS = {
     "content_filter": End.REFUSED,
     "error": End.FAILED,
 }
+WITH_USAGE = {"include_usage": True}
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
 
-def prompt_body(request: Request) -> Json:
-    body: Json = {"model": request.model, "messages": _messages(request)}
+def prompt_body(request: Request, can: Capabilities) -> Json:
+    options = request.options
+    body: Json = {"model": request.model, "messages": _messages(request, can)}
     if request.tools:
-        body |= wrap_tools(request.tools, "openai-chat")
+        body |= wrap_tools(request.tools, "openai-chat") | tool_options(options, {"function": {"name": options.tool}})
     if request.output:
-        body |= wrap_output(request.output, "openai-chat")
-    return body
+        body |= wrap_output(request.output, can.envelope or "openai-chat")
+    elif request.json_mode:
+        body["response_format"] = {"type": "json_object"}
+    if options.thinking == "off" and can.thinking_off == "disabled":
+        body["thinking"] = {"type": "disabled"}
+    return body | chosen(reasoning_effort=effort_of(options, can))
 
 
-def stream_body(request: Request, max_tokens_field: str) -> Json:
-    options = {max_tokens_field: request.options.max_tokens, "temperature": request.options.temperature}
-    chosen = {name: value for name, value in options.items() if value is not None}
-    return prompt_body(request) | chosen | {"store": False, "stream": True, "stream_options": {"include_usage": True}}
+def stream_body(request: Request, can: Capabilities, max_tokens_field: str) -> Json:
+    limits = chosen(**{max_tokens_field: request.options.max_tokens}, temperature=request.options.temperature)
+    body = prompt_body(request, can) | limits | {"store": False, "stream": True, "stream_options": WITH_USAGE}
+    return {name: value for name, value in body.items() if name not in can.omits}
 
 
-def _messages(request: Request) -> list[Json]:
-    messages: list[Json] = [{"role": "system", "content": request.system}] if request.system.strip() else []
-    for message in request.messages:
+def _messages(request: Request, can: Capabilities) -> list[Json]:
+    system = request.system
+    if must_mention_json(request, system):
+        system = f"{system}\n\n{JSON_PLEASE}".strip()
+    messages: list[Json] = [{"role": "system", "content": system}] if system.strip() else []
+    for message in portable(request, can):
         if isinstance(message, UserMessage):
+            last = messages[-1]["role"] if messages else ""
+            if last == "tool" and can.needs_turn_after_results:
+                messages.append(_turn("Noted.", []))
             # Some chat templates insist that the roles alternate.
-            if messages and messages[-1]["role"] == "user":
+            if last == "user":
                 messages[-1]["content"] += "\n\n" + message.text
             else:
                 messages.append({"role": "user", "content": message.text})
         elif isinstance(message, ModelMessage):
-            turn = message.native
-            if turn is None:
-                turn = _turn(message.text, [_call(call.id, call.name, call.arguments) for call in message.calls])
+            turn = _rebuild(message, can) if message.native is None else message.native
+            if can.needs_reasoning_content and not turn.get("reasoning_content"):
+                turn = turn | {"reasoning_content": " "}  # an empty one can count as missing
             if turn.get("content") or turn.get("tool_calls"):
                 messages.append(turn)
         else:
             for result in message.results:
                 messages.append({"role": "tool", "tool_call_id": result.call.id, "content": result_text(result)})
     return messages
+
+
+def _rebuild(message: ModelMessage, can: Capabilities) -> Json:
+    calls = [_call(call.id, call.name, call.arguments) for call in message.calls]
+    if calls and can.needs_signature:
+        calls[0]["extra_content"] = {"google": {"thought_signature": UNSIGNED}}
+    return _turn(message.text, calls)
 
 
 def _turn(text: str, calls: list[Json]) -> Json:
@@ -99,9 +122,12 @@ class ChatReader(Reader):
         self._finish_reason = ""
 
     def read(self, event: Json) -> None:
-        if usage := event.get("usage"):
-            self.usage = Usage(count(usage, "prompt_tokens"), count(usage, "completion_tokens"))
-        for choice in event.get("choices") or []:
+        choices = event.get("choices") or []
+        # Moonshot has the counts in the choice, and Groq under a key of its own.
+        for holder in (*choices, event.get("x_groq") or {}, event):
+            if usage := holder.get("usage"):
+                self.usage = usage_of(usage, "prompt_tokens", "completion_tokens")
+        for choice in choices:
             if choice.get("error"):
                 raise StreamError(choice)
             self._read_delta(choice.get("delta") or {})
@@ -214,7 +240,7 @@ def _keep_extra_content(piece: Json, echo: Json) -> None:
 
 def protocol(max_tokens_field: str) -> WireProtocol:
     return WireProtocol(
-        stream_path="/chat/completions",
+        stream_path=lambda _: "/chat/completions",
         stream_body=partial(stream_body, max_tokens_field=max_tokens_field),
         reader=ChatReader,
         models_path="/models",

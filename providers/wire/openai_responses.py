@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from schemawright.providers.connections import Capabilities
 from schemawright.providers.envelopes import wrap_output, wrap_tools
-from schemawright.providers.messages import Call, End, Message, ModelMessage, Request, Text, Usage, UserMessage
+from schemawright.providers.messages import Call, End, Message, ModelMessage, Request, Text, UserMessage
 from schemawright.providers.wire.draft import Draft, DraftPart, as_text
+from schemawright.providers.wire.history import portable
+from schemawright.providers.wire.openai_options import JSON_PLEASE, effort_of, must_mention_json, tool_options, usage_of
 from schemawright.providers.wire.protocol import (
     Ending,
     Json,
@@ -13,7 +16,7 @@ from schemawright.providers.wire.protocol import (
     StreamError,
     WireProtocol,
     arguments_text,
-    count,
+    chosen,
     replayable,
     result_text,
 )
@@ -42,26 +45,31 @@ DELTAS = {
 }
 
 
-def prompt_body(request: Request) -> Json:
-    body: Json = {"model": request.model, "input": _items(request.messages)}
+def prompt_body(request: Request, can: Capabilities) -> Json:
+    options = request.options
+    # The instructions do not count as a message.
+    reminder = [{"role": "system", "content": JSON_PLEASE}] if must_mention_json(request) else []
+    body: Json = {"model": request.model, "input": reminder + _items(portable(request, can))}
     if request.system.strip():
         body["instructions"] = request.system
     if request.tools:
-        body |= wrap_tools(request.tools, "openai-responses")
+        body |= wrap_tools(request.tools, "openai-responses") | tool_options(options, {"name": options.tool})
     if request.output:
         body |= wrap_output(request.output, "openai-responses")
-    if request.show_reasoning:
-        body["reasoning"] = {"summary": "auto"}
+    elif request.json_mode:
+        body["text"] = {"format": {"type": "json_object"}}
+    effort = effort_of(options, can)
+    if reasoning := chosen(effort=effort, summary="auto" if request.show_reasoning and effort != "none" else None):
+        body["reasoning"] = reasoning
     return body
 
 
-def stream_body(request: Request) -> Json:
-    options = {"max_output_tokens": request.options.max_tokens, "temperature": request.options.temperature}
-    chosen = {name: value for name, value in options.items() if value is not None}
-    return prompt_body(request) | chosen | {"store": False, "stream": True}
+def stream_body(request: Request, can: Capabilities) -> Json:
+    limits = chosen(max_output_tokens=request.options.max_tokens, temperature=request.options.temperature)
+    return prompt_body(request, can) | limits | {"store": False, "stream": True}
 
 
-def _items(messages: tuple[Message, ...]) -> list[Json]:
+def _items(messages: list[Message]) -> list[Json]:
     items: list[Json] = []
     for message in messages:
         if isinstance(message, UserMessage):
@@ -80,7 +88,7 @@ def _items(messages: tuple[Message, ...]) -> list[Json]:
 def _rebuild(message: ModelMessage) -> list[Json]:
     items: list[Json] = []
     for part in message.parts:
-        if isinstance(part, Text) and part.text.strip():
+        if isinstance(part, Text):
             items.append({"type": "message", "role": "assistant", "content": part.text})
         elif isinstance(part, Call):
             arguments = replayable(part.arguments)
@@ -165,7 +173,7 @@ class ResponsesReader(Reader):
                 if not (item := self._find(native, position)).done:
                     self._finish(item, native)
         if usage := response.get("usage"):
-            self.usage = Usage(count(usage, "input_tokens"), count(usage, "output_tokens"))
+            self.usage = usage_of(usage, "input_tokens", "output_tokens")
         if status == "completed":
             self._final = Ending(self._completed(), "completed")
         elif status == "incomplete":
@@ -211,10 +219,10 @@ class ResponsesReader(Reader):
 
 
 PROTOCOL = WireProtocol(
-    stream_path="/responses",
+    stream_path=lambda _: "/responses",
     stream_body=stream_body,
     reader=ResponsesReader,
     models_path="/models",
-    count_path="/responses/input_tokens",
+    count_path=lambda _: "/responses/input_tokens",
     count_body=prompt_body,
 )

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from schemawright.providers.connections import Capabilities
 from schemawright.providers.messages import End, Request, ToolResult, Usage
 from schemawright.providers.wire.draft import Draft, as_text
 
 Json = dict[str, Any]
+UNSIGNED = "skip_thought_signature_validator"  # what Gemini takes in place of a signature that is gone
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,26 @@ class Reader(ABC):
         return any(part.kind == "call" for part in self.draft.parts)
 
 
+def _read_models(page: Any) -> tuple[list[str], Json]:
+    listed = [as_text(model["id"]) for model in (page if isinstance(page, list) else page["data"])]
+    more = listed and not isinstance(page, list) and page.get("has_more")
+    return listed, {"after_id": listed[-1]} if more else {}
+
+
 @dataclass(frozen=True)
 class WireProtocol:
-    stream_path: str
-    stream_body: Callable[[Request], Json]
+    stream_path: Callable[[str], str]  # for a model
+    stream_body: Callable[[Request, Capabilities], Json]
     reader: Callable[[Draft, Request], Reader]
     models_path: str
-    count_path: str | None
-    count_body: Callable[[Request], Json]
+    count_path: Callable[[str], str] | None
+    count_body: Callable[[Request, Capabilities], Json]
+    count_key: str = "input_tokens"
+    read_models: Callable[[Any], tuple[list[str], Json]] = _read_models  # the ids, and the query for the next page
+
+
+def chosen(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def parse_arguments(arguments: str) -> Json | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from schemawright.providers.messages import Request, UserMessage
+from schemawright.providers.messages import Options, Request, UserMessage
 from schemawright.providers.wire import open_adapter
 
 
@@ -20,13 +20,14 @@ async def connect(server, wire):
 
 @pytest.fixture
 async def ask(server, connect):
-    """Plays a turn and returns its reply. The deltas are left in `ask.deltas`."""
+    """Plays a turn and returns its reply. Options are given by name. The deltas are left in `ask.deltas`."""
     default = await connect()
 
-    async def ask(turn=None, *messages, adapter=default, **fields):
+    async def ask(turn=None, *messages, adapter=default, model="m", **fields):
+        options = Options(**{name: fields.pop(name) for name in vars(Options()) if name in fields})
         if turn:
             server.play(turn)
-        request = Request("m", messages or (UserMessage("Hi"),), **fields)
+        request = Request(model, messages or (UserMessage("Hi"),), options=options, **fields)
         *ask.deltas, reply = [item async for item in adapter.stream(request)]
         return reply
 

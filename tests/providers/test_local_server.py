@@ -14,11 +14,21 @@ from schemawright.providers import local
 from schemawright.providers.envelopes import Spec
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.local.serving import thread_count
-from schemawright.providers.messages import End, ProviderError, Request, ResultsMessage, ToolResult, UserMessage
+from schemawright.providers.messages import (
+    End,
+    Options,
+    ProviderError,
+    Request,
+    ResultsMessage,
+    ToolResult,
+    UserMessage,
+)
 
 ORDER = {"type": "object", "properties": {"order_id": {"type": "string"}}, "required": ["order_id"]}
 TOOL = Spec("get_order_status", "Look up the status of an order by its number.", ORDER)
-QUESTION = Request("local", (UserMessage("Where is my order 48213?"),), tools=(TOOL,), max_tokens=200, temperature=0)
+QUESTION = Request(
+    "local", (UserMessage("Where is my order 48213?"),), tools=(TOOL,), options=Options(max_tokens=200, temperature=0)
+)
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +41,11 @@ def built_in(model):
     server = asyncio.run(local.LocalServer.start(model))
     yield server
     asyncio.run(server.stop())
+
+
+@pytest.fixture(params=["anthropic", "openai-responses", "openai-chat"])
+def wire(request):
+    return request.param
 
 
 @pytest.fixture
@@ -78,7 +93,7 @@ async def test_structured_output(adapter):
 
 @pytest.mark.model
 async def test_the_token_limit(adapter):
-    _, reply = await stream(adapter, replace(QUESTION, max_tokens=3))
+    _, reply = await stream(adapter, replace(QUESTION, options=Options(max_tokens=3)))
     assert reply.end is End.TOKEN_LIMIT
 
 

@@ -1,4 +1,4 @@
-"""What all three protocols do alike."""
+"""What all the protocols do alike."""
 
 import asyncio
 import copy
@@ -15,6 +15,7 @@ from schemawright.providers.messages import (
     Call,
     End,
     ModelMessage,
+    Options,
     ProviderError,
     Reasoning,
     Request,
@@ -81,8 +82,21 @@ async def test_options_reach_the_server(ask, server, wire):
             "store": False,
             "stream_options": {"include_usage": True},
         },
+        "gemini": {
+            "systemInstruction": {"parts": [{"text": "Be brief."}]},
+            "contents": [{"role": "user", "parts": [{"text": "Hi"}]}],
+            "toolConfig": {"functionCallingConfig": {"mode": "VALIDATED"}},
+            "generationConfig": {
+                "maxOutputTokens": 99,
+                "temperature": 0,
+                "thinkingConfig": {"includeThoughts": True},
+                "responseMimeType": "application/json",
+                "responseJsonSchema": TOOL.schema,
+            },
+        },
     }[wire]
-    shared = {"model": "m", "stream": True} | wrap_tools([TOOL], wire) | wrap_output(TOOL, wire)
+    head = {} if wire == "gemini" else {"model": "m", "stream": True}
+    shared = head | wrap_tools([TOOL], wire) | wrap_output(TOOL, wire)
     assert server.requests[0].body == shared | own
 
 
@@ -116,12 +130,16 @@ async def test_malformed_arguments_are_kept_but_not_sent_back(ask, server, wire,
     results = ResultsMessage((ToolResult(message.calls[0], "Not JSON.", is_error=True),))
     await ask(Turn("Sorry."), UserMessage("Hi"), message if native else ModelMessage(message.parts), results)
     body = server.requests[1].body
-    _, call, result = body.get("messages") or body["input"]
+    _, call, result = body.get("messages") or body.get("input") or body["contents"]
     if wire == "anthropic":
         assert call["content"] == [{"type": "tool_use", "id": "call_1_0", "name": "find", "input": {}}]
         assert result["content"] == [
             {"type": "tool_result", "tool_use_id": "call_1_0", "content": "Not JSON.", "is_error": True}
         ]
+    elif wire == "gemini":
+        head = {"id": "call_1_0", "name": "find"}
+        assert call["parts"][0]["functionCall"] == head | {"args": {}}
+        assert result["parts"] == [{"functionResponse": head | {"response": {"error": "Not JSON."}}}]
     elif wire == "openai-responses":
         assert (call["call_id"], call["arguments"]) == ("call_1_0", "{}")
         assert result == {"type": "function_call_output", "call_id": "call_1_0", "output": "Error: Not JSON."}
@@ -278,8 +296,9 @@ async def test_models_and_token_counts(connect, server, wire):
         with pytest.raises(ProviderError, match="cannot count"):
             await adapter.count_tokens(HI)
     else:
-        assert await adapter.count_tokens(Request("m", HI.messages, tools=(TOOL,), max_tokens=5)) == 42
-        assert set(server.requests[-1].body) == {"model", "tools", "messages" if wire == "anthropic" else "input"}
+        assert await adapter.count_tokens(Request("m", HI.messages, tools=(TOOL,), options=Options(max_tokens=5))) == 42
+        keys = {"model", "tools", "messages" if wire == "anthropic" else "input"}
+        assert set(server.requests[-1].body) == ({"generateContentRequest"} if wire == "gemini" else keys)
     server.play(Turn(status=200, body="<title>Sign in</title>"))
     with pytest.raises(ProviderError, match=r"not understood.* Sign in$"):
         await adapter.list_models()
@@ -288,7 +307,7 @@ async def test_models_and_token_counts(connect, server, wire):
 def test_importing_the_interfaces_loads_nothing_heavy():
     code = "import sys, schemawright.providers.wire, schemawright.providers.local; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"anthropic", "openai", "httpx2", "pydantic", "numpy", "xllamacpp"} & set(loaded)
+    assert not {"anthropic", "openai", "httpx2", "pydantic", "numpy", "xllamacpp", "google.genai"} & set(loaded)
 
 
 def test_a_first_request_on_qt_imports_nothing_on_the_loop(server, wire):

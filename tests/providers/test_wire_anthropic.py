@@ -59,6 +59,7 @@ async def test_every_block_is_replayed_except_blank_text(ask, server):
         *block(2, {"type": "text", "text": ""}, {"type": "text_delta", "text": "\n\n"}),
         *block(3, server_call, {"type": "input_json_delta", "partial_json": '{"q": 1}'}),
         {"type": "something_new"},
+        *block(5, answer := {"type": "search_tool_result", "tool_use_id": "srvtoolu_1"}),
         *block(4, {"type": "tool_use", "id": "t", "name": "find", "input": {"id": 7}}),
         *closing("tool_use"),
     ]
@@ -71,6 +72,7 @@ async def test_every_block_is_replayed_except_blank_text(ask, server):
         {"type": "thinking", "thinking": "", "signature": "abc"},
         {"type": "redacted_thinking", "data": "opaque"},
         server_call | {"input": {"q": 1}},
+        answer,
         {"type": "tool_use", "id": "t", "name": "find", "input": {"id": 7}},
     ]
     assert after["content"] == [{"type": "tool_result", "tool_use_id": "t"}, {"type": "text", "text": "And?"}]
@@ -88,7 +90,7 @@ async def test_usage_counts_cached_input(ask):
     usage = {"input_tokens": 3, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 100, "output_tokens": 1}
     events = [{"type": "message_start", "message": {"usage": usage}}]
     reply = await ask(Turn(events=events + closing("end_turn", input_tokens=None, output_tokens=9)))
-    assert reply.usage == Usage(123, 9)
+    assert reply.usage == Usage(123, 9, 20, 100)
 
 
 async def test_a_bad_request_in_mid_stream_does_not_pass(ask):

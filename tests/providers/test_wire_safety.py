@@ -11,18 +11,25 @@ KEY = "sk-test-0123456789"
 
 
 @pytest.mark.parametrize("key", [KEY, ""])
-async def test_nothing_from_the_environment_is_sent(ask, connect, server, monkeypatch, key):
+async def test_nothing_from_the_environment_is_sent(ask, connect, server, wire, monkeypatch, key):
     for name in ("API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "PROFILE"):
         monkeypatch.setenv(f"OPENAI_{name}", "ambient")
         monkeypatch.setenv(f"ANTHROPIC_{name}", "ambient")
     for sdk in ("OPENAI", "ANTHROPIC"):
         monkeypatch.setenv(f"{sdk}_CUSTOM_HEADERS", "X-Team: ambient\nAuthorization: Bearer ambient")
         monkeypatch.setenv(f"{sdk}_BASE_URL", server.url + "/ambient")
+    for name in ("API_KEY", "GENAI_API_VERSION", "CLOUD_PROJECT", "CLOUD_LOCATION"):
+        monkeypatch.setenv(f"GOOGLE_{name}", "ambient")
+    monkeypatch.setenv("GEMINI_API_KEY", "ambient")
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url + "/ambient")
+    monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
+    monkeypatch.setenv("GOOGLE_GENAI_CLIENT_MODE", "replay")
     adapter = await connect(key)
     await ask(adapter=adapter)
     await adapter.list_models()
     assert "ambient" not in repr(server.requests)
-    assert [request.headers["authorization"] for request in server.requests] == [f"Bearer {key or 'none'}"] * 2
+    header, scheme = ("x-goog-api-key", "") if wire == "gemini" else ("authorization", "Bearer ")
+    assert [request.headers[header] for request in server.requests] == [scheme + (key or "none")] * 2
 
 
 async def test_a_redirect_is_reported_and_not_followed(ask):

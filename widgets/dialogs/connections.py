@@ -4,21 +4,44 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QMenu, QStackedWidget, QWidget
 
 from schemawright.app.schema.values import count, free_name
 from schemawright.app.settings import after_edit
 from schemawright.providers import keys, local
-from schemawright.providers.connections import LOCAL, Connection, built_in_connections
+from schemawright.providers.connections import LOCAL, Connection, built_in_connections, presets
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target, target_ids
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
 from schemawright.widgets.lists import combo, list_box
 from schemawright.widgets.model_access import ModelAccess
-from schemawright.widgets.parts import STRETCH, button, column, label, line_edit, panel, row, set_look, show_text
+from schemawright.widgets.parts import (
+    STRETCH,
+    add_choice,
+    button,
+    column,
+    label,
+    line_edit,
+    panel,
+    row,
+    set_look,
+    show_text,
+)
 from schemawright.widgets.tasks import Job
 
-_WIRES = {"anthropic": "Anthropic Messages", "openai-responses": "OpenAI Responses", "openai-chat": "Chat Completions"}
+_WIRES = {
+    "anthropic": "Anthropic Messages",
+    "openai-responses": "OpenAI Responses",
+    "openai-chat": "Chat Completions",
+    "gemini": "Gemini generateContent",
+}
+_EXAMPLE_URLS = {"azure": "https://RESOURCE.openai.azure.com/openai/v1"}
+
+
+def _is_fixed(connection: Connection) -> bool:
+    """A main provider's connection is always listed. The other presets are added and removed like the user's own."""
+    preset = presets().get(connection.name)
+    return bool(preset and preset.main and preset.connection.wire == connection.wire)
 
 
 class ConnectionsDialog(Dialog):
@@ -27,15 +50,18 @@ class ConnectionsDialog(Dialog):
     def __init__(self, parent: QWidget, access: ModelAccess) -> None:
         super().__init__(parent, "Connections", 760, 440)
         self._access = access
-        self._connections = list(access.settings.all_connections.values())
+        in_use = access.spec.partition(":")[0]
+        wanted = {in_use, *(connection.name for connection in access.settings.connections)}
+        self._connections = [c for c in access.settings.all_connections.values() if c.name in wanted or _is_fixed(c)]
         self._stored = list(self._connections)
+        self._fixed = {number for number, connection in enumerate(self._connections) if _is_fixed(connection)}
         self._typed: dict[int, str] = {}  # keys, by the connection's row
         self._removed: set[int] = set()
         self._gguf = access.settings.gguf
         self.job, self._looking = Job(self, self._failed), Job(self)
         self.list = list_box("Connections", width=180)
         self.list.addItems(["Built-in model", *(connection.name for connection in self._connections)])
-        self.name, self.url = line_edit("Name"), line_edit("Base URL", "http://localhost:11434/v1")
+        self.name, self.url = line_edit("Name"), line_edit("Base URL")
         self.key = line_edit("API key")
         self.key.setEchoMode(QLineEdit.EchoMode.Password)
         self.wire, self.target = combo("Protocol"), combo("Schema rules")
@@ -60,7 +86,7 @@ class ConnectionsDialog(Dialog):
         self._pages.addWidget(self._local_page())
         self._pages.addWidget(panel(column(form, STRETCH)))
         self.save = button("Save and use", lambda: self.job.start(self._save()))
-        left = column(self.list, row(button("Add", self.add), self._remove, STRETCH))
+        left = column(self.list, self._preset_button(), row(button("Add", self.add), self._remove, STRETCH))
         self.fill(body := row(left, column(self._pages, self.state), spacing=16), self.footer(self.save))
         body.setStretch(1, 1)
         for editor in (self.name, self.url):
@@ -71,8 +97,18 @@ class ConnectionsDialog(Dialog):
         self.key.textEdited.connect(lambda text: self._typed.__setitem__(self._row, text.strip()))
         self.list.currentRowChanged.connect(self._show)
         names = [connection.name for connection in self._connections]
-        in_use = access.spec.partition(":")[0]
         self.list.setCurrentRow(names.index(in_use) + 1 if in_use in names else 0)
+
+    def _preset_button(self) -> QWidget:
+        self.presets = QMenu(self)
+        for self_hosted in (False, True):
+            for name, preset in presets().items():
+                if not preset.main and preset.self_hosted == self_hosted:
+                    add_choice(self.presets, preset.title, self.add_preset, name)
+            self.presets.addSeparator()
+        made = button("Add a preset")
+        made.setMenu(self.presets)
+        return made
 
     def _local_page(self) -> QWidget:
         self._file = label(wrap=True, selectable=True)
@@ -105,7 +141,7 @@ class ConnectionsDialog(Dialog):
         self.job.cancel()
         self.state.clear()
         self._pages.setCurrentIndex(int(self._row >= 0))
-        own = self._row >= 0 and self._connections[self._row].name not in built_in_connections()
+        own = self._row >= 0 and self._row not in self._fixed
         self._remove.setEnabled(own)
         if self._row < 0:
             return
@@ -120,6 +156,7 @@ class ConnectionsDialog(Dialog):
         self.target.setCurrentIndex(self.target.findData(connection.target))
         for fixed in (self.name, self.wire):
             fixed.setEnabled(own)
+        self.url.setPlaceholderText(_EXAMPLE_URLS.get(connection.target, "http://localhost:8000/v1"))
         self.model.clear()
         self.model.addItems(connection.models)
         name, _, model = self._access.spec.partition(":")
@@ -129,7 +166,7 @@ class ConnectionsDialog(Dialog):
 
     def _follow_protocol(self) -> None:
         """One protocol's schema rules are no use on another."""
-        usual = {connection.wire: connection.target for connection in built_in_connections().values()}
+        usual = {preset.connection.wire: preset.connection.target for preset in presets().values() if preset.main}
         if self.wire.currentData() != self._connections[self._row].wire:
             self.target.setCurrentIndex(self.target.findData(usual[self.wire.currentData()]))
 
@@ -151,24 +188,32 @@ class ConnectionsDialog(Dialog):
         connection = self._connections[self._row]
         _, origin = await asyncio.to_thread(keys.find_key, connection)
         self.key.setPlaceholderText(
-            "•" * 12 if origin else "Paste a key" if keys.reads_environment(connection) else "If the server needs one"
+            "•" * 12 if origin else "Paste a key" if keys.needs_key(connection) else "If the server needs one"
         )
         otherwise = f" Or set {connection.key_env}." if keys.reads_environment(connection) else ""
         kept = "A key is kept in the system keyring, or until you quit if there is none. It goes only to this address."
         self._key_state.setText(f"The key comes from {origin}." if origin else kept + otherwise)
-        self._forget.setVisible(bool(origin) and origin != connection.key_env)
+        self._forget.setVisible(bool(origin) and origin != keys.key_variable(connection))
 
     async def _forget_key(self) -> None:
         await asyncio.to_thread(keys.forget_key, self._connections[self._row])
         await self._describe_key()
 
     def add(self) -> None:
-        name = free_name("my-server", {connection.name for connection in self._connections})
-        self._connections.append(Connection(name, "openai-chat", "", "openai-strict"))
-        self.list.addItem(name)
-        self.list.setCurrentRow(self.list.count() - 1)
+        self._append(Connection("my-server", "openai-chat", "", "openai-strict"))
         self.name.setFocus()
         self.name.selectAll()
+
+    def add_preset(self, name: str) -> None:
+        connection = built_in_connections()[name]
+        self._append(connection)
+        (self.url if not connection.base_url else self.key if keys.needs_key(connection) else self.test).setFocus()
+
+    def _append(self, connection: Connection) -> None:
+        taken = {each.name for number, each in enumerate(self._connections) if number not in self._removed}
+        self._connections.append(replace(connection, name=free_name(connection.name, taken)))
+        self.list.addItem(self._connections[-1].name)
+        self.list.setCurrentRow(self.list.count() - 1)
 
     def _remove_current(self) -> None:
         self._removed.add(self._row)
@@ -214,7 +259,7 @@ class ConnectionsDialog(Dialog):
         for number in kept.keys() & {number for number, key in self._typed.items() if key}:
             await asyncio.to_thread(keys.store_key, kept[number], self._typed[number])
         changed = tuple(
-            connection for connection in kept.values() if connection != built_in_connections().get(connection.name)
+            each for each in kept.values() if not _is_fixed(each) or each != built_in_connections()[each.name]
         )
         self._access.store(connections=changed, gguf=self._gguf)
         self._access.choose(spec)
