@@ -15,7 +15,7 @@ LOCAL = "local"
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 Wire = Literal["anthropic", "openai-responses", "openai-chat", "gemini"]
 # How thinking is turned on or off: by the effort, by a number of tokens, or by that `type` of a `thinking` object.
-Switch = Literal["", "effort", "budget", "adaptive", "enabled", "disabled", "between_tools"]
+Switch = Literal["", "effort", "budget", "adaptive", "disabled", "between_tools"]
 
 
 @dataclass(frozen=True)
