@@ -7,8 +7,8 @@ from schemawright.app.cli.linting import Subject, subjects_of
 from schemawright.app.cli.output import one_line, place_name, say, show
 from schemawright.app.cli.splicing import spliced
 from schemawright.app.formats.loading import Loaded, load_content
-from schemawright.app.lint.fixes import diff, fix_all
-from schemawright.app.project.bundle import contract_of, with_schema
+from schemawright.app.lint.fixes import diff_of, fix_all, settings_after
+from schemawright.app.project.bundle import contract_of, with_schema, with_settings
 from schemawright.app.project.files import read_file, write_file
 from schemawright.app.project.parsing import parse
 from schemawright.app.schema import pointer as pointers
@@ -36,14 +36,22 @@ def fix_file(path: Path, loaded: Loaded, options: Namespace) -> Loaded:
             continue
         verb = "would fix" if options.diff else "fixed"
         told += [one_line(f"{path}: {verb} {place_name(contract.name, fix.pointer)}: {fix.title}.") for fix in fixes]
-        told += [diff(contract.schema, schema)] if options.diff else []
+        told += [diff_of(contract, schema, fixes)] if options.diff else []
+        settings = settings_after(contract, fixes)
         if loaded.is_project:
             project = with_schema(project, definition, schema)
+            project = project if settings is contract.settings else with_settings(project, definition.id, settings)
+        elif at is not None and settings is not contract.settings:  # they stand beside the schema
+            whole = pointers.put(loaded.parsed.value, at, schema)
+            tool = pointers.without(pointers.get(whole, subject.entry.pointer), *contract.settings.keys() - settings)
+            changes[subject.entry.pointer] = (pointers.get(loaded.parsed.value, subject.entry.pointer), tool | settings)
         elif at is not None:
             changes[at] = (contract.schema, schema)
     for entry, old, new in zip(loaded.found.entries, loaded.project.definitions, project.definitions, strict=True):
         if new is not old and entry.schema_pointer:
             changes[entry.schema_pointer] = (old.schema, new.schema)
+        if new.extra != old.extra:
+            changes[f"{entry.pointer}/extra"] = (old.extra, new.extra)
     if changes and not options.diff:
         loaded = _write(path, loaded, changes)
     for text in told:

@@ -54,6 +54,7 @@ def subjects_of(path: Path, loaded: Loaded, options: Namespace) -> list[Subject]
         if definition.kind != "type" and (not options.tool or definition.name in options.tool):
             contract = contract_of(loaded.project, definition, options.usage)
             contract = contract if entry.written is None else replace(contract, schema=entry.written)
+            contract = replace(contract, listing=entry.listing) if entry.listing else contract
             # Where the file's own flags decide, each tool is judged by its own.
             own = as_chosen([entry.target], options) if entry.target and not options.target else targets
             subjects.append(Subject(replace(entry, definition=definition), contract, own))

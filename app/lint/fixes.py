@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from difflib import unified_diff
 
 from schemawright.app.lint.engine import lint_contract
-from schemawright.app.lint.rule import Finding
+from schemawright.app.lint.rule import Finding, Resetting
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import Document
@@ -22,6 +22,7 @@ class Fix:
     pointer: str
     subschema: Json  # what will stand at the pointer
     safe: bool  # the same values are valid before and after
+    settings: dict[str, Json] | None = None  # the tool's new settings, if it is those that change
 
     def applied_to(self, schema: Json) -> Json:
         return pointers.put(schema, self.pointer, self.subschema)
@@ -29,10 +30,14 @@ class Fix:
 
 def fix_for(finding: Finding, contract: Contract) -> Fix | None:
     document = contract.document
-    if finding.rule.fix is None or finding.pointer is None:
+    if isinstance(fixer := finding.rule.fix, Resetting):
+        settings = fixer.change(contract.settings)
+        fix = Fix(fixer.title, "", contract.schema, fixer.safe, settings)
+        return fix if settings != contract.settings else None
+    if fixer is None or finding.pointer is None:
         return None
     node = document.nodes[finding.pointer]
-    repair = finding.rule.fix(node, finding)
+    repair = fixer(node, finding)
     if repair is None or compact(repair.schema) == compact(node.raw):
         return None
     fix = Fix(repair.title, finding.pointer if repair.pointer is None else repair.pointer, repair.schema, repair.safe)
@@ -68,7 +73,13 @@ def fix_all(contract: Contract, targets: Sequence[Target], *, unsafe: bool = Fal
         for finding in sorted(findings, key=lambda finding: -len(finding.pointer or "")):
             # A fix is worked out from the old subschema, so one around another waits for the next round.
             fix = None if finding.pointer in touched else fix_for(finding, contract)
-            if (
+            if fix and fix.settings is not None:
+                if not touched and (fix.safe or unsafe):  # alone in its round, since it can change the rules that apply
+                    contract = replace(contract, settings=fix.settings)
+                    applied.append(fix)
+                    touched.add("")
+                    break
+            elif (
                 fix
                 and fix.pointer not in touched
                 and (fix.safe or unsafe)
@@ -82,6 +93,15 @@ def fix_all(contract: Contract, targets: Sequence[Target], *, unsafe: bool = Fal
             break
         contract = replace(contract, schema=schema)
     return contract.schema, applied
+
+
+def settings_after(contract: Contract, fixes: Sequence[Fix]) -> dict[str, Json]:
+    return next((fix.settings for fix in reversed(fixes) if fix.settings is not None), contract.settings)
+
+
+def diff_of(contract: Contract, schema: Json, fixes: Sequence[Fix]) -> str:
+    parts = diff(contract.settings, settings_after(contract, fixes)), diff(contract.schema, schema)
+    return "\n…\n".join(filter(None, parts))
 
 
 def diff(before: Json, after: Json) -> str:

@@ -76,6 +76,14 @@ class Repair(NamedTuple):
     pointer: str | None = None  # or of this one around it
 
 
+class Resetting(NamedTuple):
+    """A repair to a tool's settings, where the schema is not at fault."""
+
+    title: str
+    change: Callable[[dict[str, Json]], dict[str, Json]]
+    safe: bool  # the tool can be called in the same ways before and after
+
+
 Check = Callable[[Contract], Iterable[Sighting]]
 RequestCheck = Callable[[Sequence[Contract]], Iterable[Sighting]]
 Fixer = Callable[[Node, Finding], Repair | None]
@@ -90,7 +98,7 @@ class Rule:
     adapted: str  # what the adapter does about it, or "" if it cannot help
     example: Json  # a schema, or a list of tools, that the rule objects to
     check: Callable[[Any], Iterable[Sighting]]
-    fix: Fixer | None
+    fix: Fixer | Resetting | None
     whole_request: bool
 
 
@@ -98,7 +106,13 @@ RULES: dict[str, Rule] = {}
 
 
 def rule(
-    what: str, *, advice: str, example: Json, adapted: str = "", fix: Fixer | None = None, whole_request: bool = False
+    what: str,
+    *,
+    advice: str,
+    example: Json,
+    adapted: str = "",
+    fix: Fixer | Resetting | None = None,
+    whole_request: bool = False,
 ) -> Callable[[Check | RequestCheck], Rule]:
     """Makes a rule from a check. The function gives the rule its name, and the docstring its explanation."""
 

@@ -196,6 +196,15 @@ def with_schema(project: Project, definition: Definition, schema: Json) -> Proje
     return project.with_changed(*changed) if changed else project
 
 
+def with_settings(project: Project, tool_id: str, settings: dict[str, Json]) -> Project:
+    """Stores a tool's keys for Anthropic."""
+    tool = project.by_id[tool_id]
+    if settings == tool.extra.get("anthropic", {}):
+        return project
+    extra = tool.extra | {"anthropic": settings} if settings else pointers.without(tool.extra, "anthropic")
+    return project.with_changed(replace(tool, extra=extra))
+
+
 def _as_type(shared: Definition, name: str, entry: Json, back: dict[str, str], holder: Definition) -> Json:
     """The inverse of what `_entries` does."""
     schema = _with_entries_renamed(repointed(entry, partial(_out_of_entry, name)), back)

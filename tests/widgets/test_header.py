@@ -43,3 +43,13 @@ def test_it_fits_a_small_screen(app):
     header = app.design.header
     assert header.minimumSizeHint().width() <= header.width()
     assert app.window.size().toTuple() == (1280, 720)
+
+
+def test_a_high_risk_tool_is_taken_from_code_by_its_fix(app):
+    app.load(SCHEMA, risk="high", extra={"anthropic": {"allowed_callers": ["code_execution_20260120"]}})
+    app.design.findings.list.setCurrentRow(app.findings.index("high-risk-not-strict"))
+    app.design.findings.open_fix()
+    app.settle()
+    assert "who may call it" in app.texts(app.dialog())
+    app.answer("Apply")
+    assert app.workspace.definition.extra == {}

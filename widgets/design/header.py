@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from schemawright.app.project.bundle import with_settings
 from schemawright.app.project.edits import check_name
 from schemawright.app.project.model import RISKS, Project
 from schemawright.app.project.shared_types import uses, with_type_renamed
@@ -133,9 +134,8 @@ class Header(QWidget):
     def _set(self, step: str, key: str, value: Json) -> None:
         """The API's default is stored by leaving the key out."""
         settings = self._settings | {key: value} if value else without(self._settings, key)
-        if (definition := self._workspace.definition) and settings != self._settings:
-            extra = definition.extra | {"anthropic": settings} if settings else without(definition.extra, "anthropic")
-            self._workspace.edit_definition(step, extra=extra)
+        if definition := self._workspace.definition:
+            self._workspace.edit(step, lambda project: with_settings(project, definition.id, settings))
 
     def _fit_description(self) -> None:
         lines = min(max(self.description.document().lineCount(), 2), 5)

@@ -3,7 +3,8 @@
 from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from schemawright.app.lint.fixes import Fix, diff, fix_all
+from schemawright.app.lint.fixes import Fix, diff_of, fix_all, settings_after
+from schemawright.app.project.bundle import with_settings
 from schemawright.app.project.edits import Place, contract_at, with_edited
 from schemawright.app.project.model import Project
 from schemawright.app.schema.values import count
@@ -69,7 +70,10 @@ class FixDialog(Dialog):
             self._fix.title if self._fix else count(len(fixes), "change") if fixes else "Nothing to change."
         )
         safe = all(fix.safe for fix in fixes)
-        said = "The same values stay valid." if safe else "! This changes which values are valid."
+        changed = {
+            "which values are valid" if fix.settings is None else "who may call it" for fix in fixes if not fix.safe
+        }
+        said = "The same values stay valid." if safe else f"! This changes {' and '.join(sorted(changed))}."
         self.risk.setText(said if fixes else "")
         set_look(self.risk, "muted" if safe else "warn")
         self.diff.setPlainText(text if len(text) < _LONGEST_DIFF else text[:_LONGEST_DIFF] + "\n… and more of the same")
@@ -101,6 +105,8 @@ def _fixed(
         schema, fixes = (one.applied_to(contract.schema), [one]) if one else fix_all(contract, judges, unsafe=unsafe)
         if fixes:
             project = with_edited(project, place, schema)
+            if any(fix.settings is not None for fix in fixes):
+                project = with_settings(project, place.id, settings_after(contract, fixes))
             applied += fixes
-            texts.append(f"{contract.name}\n" * (len(places) > 1) + diff(contract.schema, schema))
+            texts.append(f"{contract.name}\n" * (len(places) > 1) + diff_of(contract, schema, fixes))
     return project, applied, "\n\n".join(texts)

@@ -2,14 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from schemawright.app.lint.rule import Sighting, holding, rule
+from schemawright.app.lint.rule import Resetting, Sighting, holding, rule
 from schemawright.app.lint.rules.references import recursion
 from schemawright.app.schema.contract import Contract, Listing
+from schemawright.app.schema.pointer import Json, without
 from schemawright.app.schema.values import brief
 from schemawright.providers.envelopes import CODE_VERSIONS, code_callers, is_deferred
 
 _BY_CODE = {"allowed_callers": [CODE_VERSIONS[0]]}
 _DEFERRED = {"defer_loading": True}
+_ONLY_THE_MODEL = Resetting("Let only the model call it", lambda keys: without(keys, "allowed_callers"), safe=False)
+
+
+def _with_known_callers(settings: dict[str, Json]) -> dict[str, Json]:
+    stated = settings["allowed_callers"]
+    named = map(str, stated if isinstance(stated, list) else [stated])
+    meant = (CODE_VERSIONS[0] if name.startswith("code") and name not in CODE_VERSIONS else name for name in named)
+    known = [name for name in dict.fromkeys(meant) if name in ("direct", *CODE_VERSIONS)]
+    return settings | {"allowed_callers": known} if known else without(settings, "allowed_callers")
 
 
 @rule(
@@ -29,6 +39,7 @@ def strict_code_caller(contract: Contract) -> Iterator[Sighting]:
     "the constraints of a high-risk tool that code may call, since it cannot be strict",
     advice="Let only the model call it. Until then, a run that asks for strict mode will not send it.",
     example=[{"name": "pay_out", "risk": "high", "settings": _BY_CODE}],
+    fix=_ONLY_THE_MODEL,
 )
 def high_risk_not_strict(contract: Contract) -> Iterator[Sighting]:
     """A high-risk tool is never run in a weaker mode than was asked for, and a code caller rules out strict mode."""
@@ -54,6 +65,7 @@ def code_caller_recursion(contract: Contract) -> Iterator[Sighting]:
     "{detail} in allowed_callers",
     advice=f'Give a list of "direct", "{CODE_VERSIONS[0]}" or both.',
     example=[{"name": "read_gauge", "settings": {"allowed_callers": ["code_execution"]}}],
+    fix=Resetting("Use the known callers", _with_known_callers, safe=False),
 )
 def unknown_caller(contract: Contract) -> Iterator[Sighting]:
     """A caller is the model itself, or a version of code execution that can call tools."""
@@ -72,6 +84,7 @@ def unknown_caller(contract: Contract) -> Iterator[Sighting]:
     advice="Move cache_control to a tool that is always loaded.",
     adapted="The tool is sent without cache_control.",
     example=[{"name": "read_gauge", "settings": _DEFERRED | {"cache_control": {"type": "ephemeral"}}}],
+    fix=Resetting("Remove cache_control", lambda keys: without(keys, "cache_control"), safe=True),
 )
 def deferred_cache_control(contract: Contract) -> Iterator[Sighting]:
     """A deferred tool is not part of the prompt's start, so the cached part cannot end at it."""

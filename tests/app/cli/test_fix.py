@@ -105,3 +105,26 @@ def test_geminis_own_spelling_stays(command, saved):
 def test_a_schema_that_the_file_does_not_hold_is_reported_as_not_fixed(command, saved):
     done = command("lint", saved([{"type": "function", "name": "f", "strict": True}]), "--fix", "--unsafe")
     assert "f was not fixed" in done.err
+
+
+@pytest.mark.parametrize("as_project", [False, True])
+def test_a_tools_settings_are_fixed_with_its_schema(command, saved, as_project):
+    settings = {"defer_loading": True, "cache_control": {"type": "ephemeral"}, "allowed_callers": ["code_execution"]}
+    schema = {"type": "object", "properties": {"n": {"type": "int"}}}
+    file = saved([{"name": "count", "input_schema": schema} | settings])
+    if as_project:
+        command("import", file, "-o", file := "p.schemawright.json")
+
+    def rules():
+        return {
+            f["rule"] for f in command("lint", file, "--format", "json").json["findings"] if f["severity"] == "error"
+        }
+
+    of_a_plain_file = set() if as_project else {"all-deferred"}
+    assert rules() == {"invalid-schema", "deferred-cache-control", "unknown-caller"} | of_a_plain_file
+    assert '-  "cache_control"' in command("lint", file, "--fix", "--diff").out
+    command("lint", file, "--fix")
+    assert rules() == {"unknown-caller"} | of_a_plain_file
+    command("lint", file, "--fix", "--unsafe")
+    assert rules() == of_a_plain_file
+    assert "code_execution_20260120" in Path(file).read_text()
