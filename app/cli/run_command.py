@@ -7,35 +7,46 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 from schemawright.app.cli import FAILED, FINE, INTERRUPTED
+from schemawright.app.cli.narration import ask_approval, ask_to_agree, narrate, totals
 from schemawright.app.cli.options import add_format_option, add_tool_option, opened
-from schemawright.app.cli.output import one_line, place_name, say, show
-from schemawright.app.run import events, run
-from schemawright.app.run.checks import Check
+from schemawright.app.cli.output import say, show
+from schemawright.app.cli.request_options import add_request_options, request_of
+from schemawright.app.run import Conversation, Engine, Report, Request, events
 from schemawright.app.run.models import Progress, default_model
-from schemawright.app.schema.values import brief, listing, pretty, shorten
+from schemawright.app.run.results import MADE_UP
+from schemawright.app.schema.values import compact, listing, pretty
 from schemawright.app.settings import load_settings
+from schemawright.providers.errors import SchemawrightError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="a project, a schema or a list of tools")
-    parser.add_argument("prompt", metavar="PROMPT", help="the user's message")
-    parser.add_argument(
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a project, a schema or a list of tools")
+    add("prompt", metavar="PROMPT", help="the user's message")
+    add(
         "--model",
         metavar="M",
-        help="local, anthropic:ID, openai:ID, openai-chat:ID or CONNECTION:ID "
+        help="local, anthropic:ID, openai:ID, openai-chat:ID, gemini:ID or CONNECTION:ID "
         "(default: the last one used in the window, else one with a key in the environment, else local)",
     )
-    parser.add_argument("--base-url", metavar="URL", help="send to this server, with a placeholder key")
-    parser.add_argument("--key-env", metavar="NAME", help="take the key from this environment variable")
-    parser.add_argument("--system", metavar="TEXT", help="instead of the project's system prompt")
-    parser.add_argument("--output", metavar="NAME", help="answer in this schema")
-    parser.add_argument("--max-rounds", type=int, default=10, metavar="N", help="the most replies (default: 10)")
-    parser.add_argument("--yes", action="store_true", help="approve the calls that would wait for approval")
+    others = parser.add_mutually_exclusive_group().add_argument
+    others("--fallback", action="append", default=[], metavar="M", help="try this model next; may be repeated")
+    others("--compare", action="append", default=[], metavar="M", help="also ask this model; may be repeated")
+    add("--base-url", metavar="URL", help="send to this server, with a placeholder key")
+    add("--key-env", metavar="NAME", help="take the key from this environment variable")
+    add("--results", choices=list(MADE_UP), default="canned", help="what tools return (default: canned)")
+    add("--mcp", metavar="SERVER", help="run tools on this MCP server: a name from your settings, a URL or a command")
+    add("--yes", action="store_true", help="approve whatever would wait for approval or review")
+    add("--agree", action="store_true", help="agree, for good, to the project's fallback models on other connections")
+    add("--conversation", metavar="ID", help="runs that share this never repeat a real side effect")
+    add("--no-history", action="store_true", help="keep no record of this run")
     add_tool_option(parser)
     add_format_option(parser)
+    add_request_options(parser)
 
 
 def execute(options: Namespace) -> int:
@@ -44,42 +55,61 @@ def execute(options: Namespace) -> int:
         say(
             f"No schema is sent. For an answer in one, add --output {listing((d.name for d in project.outputs), 'or')}."
         )
+    if options.compare and options.mcp:
+        raise SchemawrightError("A comparison uses canned results, so it takes no --mcp.")
     if options.model is None:
         options.model = default_model(load_settings())
         say(f"Using the model {options.model}.")
     at_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+    engine = Engine(
+        project,
+        approve=_yes if options.yes else ask_approval if at_terminal else None,
+        server=options.mcp,
+        respond=MADE_UP[options.results],
+        history=not options.no_history,
+        agree=_yes if options.agree else ask_to_agree if at_terminal else None,
+        base_url=options.base_url,
+        key_env=options.key_env,
+        progress=progress_in_tenths(),
+        source="command line",
+    )
+    request = request_of(options, [options.model, *options.fallback, *options.compare])
     with _leaving_on_interrupt():
-        report = asyncio.run(
-            run(
-                project,
-                options.prompt,
-                options.model,
-                tools=options.tool,
-                output=options.output,
-                system=options.system,
-                approve=_agree if options.yes else _ask if at_terminal else None,
-                max_rounds=options.max_rounds,
-                base_url=options.base_url,
-                key_env=options.key_env,
-                on_event=_narrate if options.format == "text" else lambda event: None,
-                progress=_progress_in_tenths(),
-            )
-        )
-    completed = report.outcome is events.Outcome.COMPLETED
-    if not completed:
-        say(f"{report.outcome}: {report.message}")
+        reports = asyncio.run(_reports(engine, request, options))
     if options.format == "json":
-        show(pretty(vars(report)))
-    elif completed:
-        show(pretty(report.answer) if options.output else report.answer.replace("\r\n", "\n"))
-    return FINE if completed else FAILED
+        data = {spec: vars(report) | {"summary": asdict(report.summary)} for spec, report in reports.items()}
+        show(pretty({"runs": data} if options.compare else data[options.model]))
+    for spec, report in reports.items():
+        if options.format == "text" and options.compare:
+            show(f"== {spec}")
+            for call in report.calls:
+                show(f"{'call' if call['executed'] else 'did not run'} {call['tool']} {compact(call['arguments'])}")
+        if options.format == "text":
+            say(totals(report.summary))
+        if report.outcome is not events.Outcome.COMPLETED:
+            say(f"{report.outcome}: {report.message}")
+        elif options.format == "text":
+            show(pretty(report.answer) if options.output else report.answer.replace("\r\n", "\n"))
+    return FINE if all(report.outcome is events.Outcome.COMPLETED for report in reports.values()) else FAILED
+
+
+async def _reports(engine: Engine, request: Request, options: Namespace) -> dict[str, Report]:
+    async with engine:
+        if options.compare:
+            return await engine.compare(request)
+        listener = narrate if options.format == "text" else None
+        return {options.model: await engine.run(request, Conversation(options.conversation), listener)}
+
+
+async def _yes(question: object) -> bool:
+    return True
 
 
 @contextmanager
 def _leaving_on_interrupt() -> Iterator[None]:
     """asyncio would first wait for its threads, and for an answer to the question about approval.
 
-    A run has nothing to save, and the local model's process ends with this one.
+    A real action is on record before it runs, and the local model's process ends with this one.
     """
     if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
@@ -91,7 +121,7 @@ def _leaving_on_interrupt() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _progress_in_tenths() -> Progress:
+def progress_in_tenths() -> Progress:
     said: set[str] = set()
 
     def progress(stage: str, done: int, total: int) -> None:
@@ -101,29 +131,3 @@ def _progress_in_tenths() -> Progress:
             say(line)
 
     return progress
-
-
-async def _agree(check: Check) -> bool:
-    return True
-
-
-async def _ask(check: Check) -> bool:
-    say(f"Run {one_line(check.name)} {pretty(check.value)}? [y/N]")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def _narrate(event: events.Event) -> None:
-    match event:
-        case events.Notice(text) | events.Replied(discarded=text) if text:
-            say(one_line(text))
-        case events.Errored(explanation=explanation) if explanation and explanation.contract:
-            say(one_line(f"The error is about {place_name(explanation.contract.name, explanation.pointer)}."))
-        case events.Errored(error) if error.passing:
-            say(one_line(str(error).split(". ")[0]) + ".")  # the whole of it comes at the end, if the run fails
-        case events.Prompted(text, by_user=False):
-            say(text)
-        case events.Returned(check, result):
-            say(one_line(f"call {check.name} {brief(check.text if check.parse_error else check.value, 300)}"))
-            say(one_line(f"  {result.origin}: {shorten(result.content, 300)}"))
-            if result.origin == "not approved":
-                say("  Add --yes to approve such calls.")

@@ -5,9 +5,10 @@ from contextlib import aclosing
 
 from schemawright.app.project.fields import Member, new_object, new_schema, with_fields
 from schemawright.app.project.model import KIND_WORDS, Definition, Kind, Project
-from schemawright.app.run.engine import Conversation, Setup
+from schemawright.app.run.conversation import Conversation
 from schemawright.app.run.events import Finished, Outcome
 from schemawright.app.run.models import Model
+from schemawright.app.run.request import Setup
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import unique
 from schemawright.providers.errors import SchemawrightError

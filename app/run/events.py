@@ -1,11 +1,12 @@
 """What happens in a run, in the order that it happens."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
 
 from schemawright.app.lint.explain import Explanation
 from schemawright.app.run.checks import Check
-from schemawright.app.run.results import Result
+from schemawright.app.run.results import Fate, Result
 from schemawright.app.schema.pointer import Json
 from schemawright.providers.messages import Delta, ProviderError, Reply
 
@@ -19,6 +20,29 @@ class Outcome(StrEnum):
     ROUND_LIMIT = "round_limit"
     BLOCKED = "blocked"
     ERROR = "error"
+    REJECTED = "rejected"  # the answer, by a rule or a person
+    REVIEW = "review"  # the answer is valid, and waits for a person
+    STOPPED = "stopped"
+
+
+class Rung(StrEnum):
+    PREFERRED = "preferred model"
+    OTHER = "another model"
+    WEAKER = "validate and retry"
+    REVIEW = "human review"
+    NONE = "no action"
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where a request went, and in what mode."""
+
+    model: str = ""
+    asked: str = ""
+    used: str = ""
+    target: str = ""  # the title of the target that the definitions were adapted to
+    # Reasoning is signed for one model, prompt and tool set. Replayed under another, it gets a 400.
+    fingerprint: object = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -30,20 +54,30 @@ class Prompted:
 @dataclass(frozen=True)
 class Notice:
     text: str
+    kind: Literal["", "resend", "obeyed", "resisted"] = ""  # the last two are about planted instructions
+
+
+@dataclass(frozen=True)
+class FellBack:
+    rung: Rung
+    text: str
 
 
 @dataclass(frozen=True)
 class Requested:
     round: int
-    mode: str  # the target that the definitions were adapted to
+    route: Route
 
 
 @dataclass(frozen=True)
 class Replied:
     reply: Reply
     seconds: float
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Check, ...] = ()  # by the first two layers
     discarded: str = ""  # why none of it was used
+    route: Route = Route()
+    cost: float | None = None  # US dollars
+    by_model: bool = True  # or written, or edited, by a person
 
 
 @dataclass(frozen=True)
@@ -51,6 +85,22 @@ class Errored:
     error: ProviderError
     seconds: float
     explanation: Explanation | None = None
+    route: Route = Route()
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A call or answer of the last reply, now with its rules' verdicts. They depend on the calls that ran before it."""
+
+    check: Check
+
+
+@dataclass(frozen=True)
+class Running:
+    """A call has passed everything. It runs once this event has been taken."""
+
+    check: Check
+    result: Result  # what stands if it never returns
 
 
 @dataclass(frozen=True)
@@ -64,6 +114,10 @@ class Finished:
     outcome: Outcome
     message: str = ""
     answer: Json = None
+    rung: Rung = Rung.NONE  # where the ladder ended
+    fate: Fate | None = None  # of the answer
+    edited: bool = False  # the answer is a person's
 
 
-Event = Prompted | Notice | Requested | Delta | Replied | Errored | Returned | Finished
+Step = Prompted | Notice | FellBack | Replied | Errored | Returned | Finished  # what a conversation keeps
+Event = Step | Requested | Delta | Judged | Running

@@ -13,7 +13,8 @@ from schemawright.providers import local
 from schemawright.providers.connections import LOCAL, Capabilities, Connection, Wire, capabilities_of, preset_of
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.keys import PLACEHOLDER, find_key, key_variable, needs_key, reads_environment
-from schemawright.providers.messages import ProviderError, Request
+from schemawright.providers.messages import ProviderError, Request, Usage
+from schemawright.providers.prices import cost_of
 from schemawright.providers.targets import Target, get_target
 from schemawright.providers.wire import Adapter, open_adapter
 
@@ -32,7 +33,12 @@ class Model:
     target: Target
     capabilities: Capabilities
     adapter: Adapter
+    connection: Connection
     server: local.LocalServer | None = None
+
+    def cost(self, usage: Usage | None) -> float | None:
+        """The first call may block while the prices load."""
+        return cost_of(self.connection, self.id, usage) if usage else None
 
     async def check_fits(self, request: Request) -> None:
         """A provider says so itself. The built-in server would first spend minutes reading the prompt."""
@@ -49,6 +55,11 @@ def default_model(settings: Settings) -> str:
     """The last one used, or else one that has a key in the environment, or else the built-in one."""
     ready = (c for c in settings.all_connections.values() if c.models and key_variable(c) == c.key_env != "")
     return settings.model or next((f"{connection.name}:{connection.models[0]}" for connection in ready), LOCAL)
+
+
+def rules_for(spec: str) -> tuple[Target, Capabilities]:
+    """Without a key, a download or a request. It reads files."""
+    return _rules("llama.cpp", None, LOCAL) if spec == LOCAL else _look_up(spec)[2:]
 
 
 def _look_up(spec: str) -> tuple[Connection, str, Target, Capabilities]:
@@ -94,7 +105,7 @@ class Models:
             # People paste the key itself here, so only what looks like a name is repeated.
             name = key_env if re.fullmatch("[A-Z][A-Z0-9_]*", key_env) else "for the key"
             raise SchemawrightError(f"The environment variable {name} is not set. Give its name, not the key.")
-        return Model(spec, model_id, target, capabilities, await self.adapter(connection, key))
+        return Model(spec, model_id, target, capabilities, await self.adapter(connection, key), connection)
 
     @staticmethod
     async def key_for(connection: Connection) -> str:
@@ -126,7 +137,7 @@ class Models:
 
     async def _local(self, progress: Progress) -> Model:
         gguf = (await asyncio.to_thread(load_settings)).gguf
-        target, capabilities = await asyncio.to_thread(_rules, "llama.cpp", None, LOCAL)
+        target, capabilities = await asyncio.to_thread(rules_for, LOCAL)
         async with self._starting:
             try:
                 path = Path(gguf) if gguf else await local.install(progress)
@@ -138,8 +149,8 @@ class Models:
                 raise Unavailable(str(error)) from error
             server = self._server[1]
         # Chat Completions is the one route on which this server enforces an output schema.
-        adapter = await self.adapter(Connection(LOCAL, "openai-chat", f"{server.url}/v1", "llama.cpp"), server.key)
-        return Model(LOCAL, LOCAL, target, capabilities, adapter, server)
+        connection = Connection(LOCAL, "openai-chat", f"{server.url}/v1", "llama.cpp")
+        return Model(LOCAL, LOCAL, target, capabilities, await self.adapter(connection, server.key), connection, server)
 
     async def _stop_server(self) -> None:
         if self._server:

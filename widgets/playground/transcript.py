@@ -48,7 +48,7 @@ class Transcript(QScrollArea):
                 )
             case events.Requested():
                 self._live = ModelCard()
-                self._live.mode = event.mode
+                self._live.mode = event.route.target
                 self.add(self._live)
             case Delta() if self._live:
                 self._live.take(event)

@@ -3,10 +3,11 @@ import json
 import pytest
 
 from schemawright.app.project import Definition, Project, load_project
-from schemawright.app.run import Conversation, Models, Report, Setup, engine
+from schemawright.app.run import Conversation, Models, Setup, asking
+from schemawright.app.run.report import report_of
 from schemawright.resources import RESOURCES
 
-CONNECTIONS = {"anthropic": "anthropic", "openai-responses": "openai", "openai-chat": "openai-chat"}
+CONNECTIONS = {"anthropic": "anthropic", "openai-responses": "openai", "openai-chat": "openai-chat", "gemini": "gemini"}
 
 
 class Chat:
@@ -22,12 +23,11 @@ class Chat:
 
     async def send(self, *turns, prompt="Hello", output=None, **setup):
         self.server.play(*turns)
-        self.events, report = [], Report()
+        self.events = []
         setup = Setup(self.project, self.project.tools, output and self.project.named(output), **setup)
         async for event in self.conversation.send(self.model, setup, prompt):
             self.events.append(event)
-            report.add(event)
-        return report
+        return report_of(self.conversation.memory.turn)
 
     def seen(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
@@ -38,17 +38,28 @@ class Chat:
 
     @property
     def tools(self):
-        return {tool["name"]: tool for tool in (entry.get("function", entry) for entry in self.body.get("tools", []))}
+        entries = [each for entry in self.body.get("tools", []) for each in entry.get("functionDeclarations", [entry])]
+        return {tool["name"]: tool for tool in (entry.get("function", entry) for entry in entries)}
+
+    @property
+    def messages(self):
+        return self.body.get("input") or self.body.get("contents") or self.body["messages"]
 
     @property
     def history(self):
-        return json.dumps(self.body.get("input") or self.body["messages"])
+        return json.dumps(self.messages)
 
     @property
     def results(self):
         """(text, is_error) for each call in the last request. Fails unless every call has its one result."""
         calls, results = [], []
-        for message in self.body.get("input") or self.body["messages"]:
+        for message in self.messages:
+            for part in message.get("parts", []):
+                if call := part.get("functionCall"):
+                    calls.append(call.get("id"))
+                elif result := part.get("functionResponse"):
+                    ((key, text),) = result["response"].items()
+                    results.append((result.get("id"), text, key == "error"))
             blocks = message["content"] if isinstance(message.get("content"), list) else []
             for item in [message, *blocks, *message.get("tool_calls", [])]:
                 if item.get("type") in ("tool_use", "function", "function_call"):
@@ -65,7 +76,7 @@ class Chat:
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(engine, "FIRST_WAIT", 0)
+    monkeypatch.setattr(asking, "FIRST_WAIT", 0)
 
 
 @pytest.fixture

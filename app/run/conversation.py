@@ -1,0 +1,146 @@
+"""A conversation: its steps so far, and the branches that edits make of it."""
+
+import uuid
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+
+from schemawright.app.run.checks import Check
+from schemawright.app.run.dialogue import is_calling, messages_of
+from schemawright.app.run.events import Event, Finished, Judged, Outcome, Prompted, Replied, Returned, Running, Step
+from schemawright.app.run.ladder import Climb
+from schemawright.app.run.memory import Memory
+from schemawright.app.run.models import Model
+from schemawright.app.run.request import Setup
+from schemawright.app.run.results import Result
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.messages import Call, End, Exchange, Message, ModelMessage, Part, Reply, Text
+
+
+class Conversation:
+    def __init__(self, id: str | None = None) -> None:
+        """Runs that share an `id`, even in different processes, never repeat a real side effect."""
+        self.memory = Memory(id or uuid.uuid4().hex)
+        self.runs: list[tuple[str, int]] = []  # each run in the history, and the number of steps at its end
+        self.replaces = ""  # the run that this branch was made from, whose waiting actions it settles
+
+    @property
+    def id(self) -> str:
+        return self.memory.id
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.memory.steps
+
+    @property
+    def messages(self) -> list[Message]:
+        return messages_of(self.steps)
+
+    async def send(self, model: Model | str, setup: Setup, prompt: str | None) -> AsyncGenerator[Event, None]:
+        """Ends with a Finished event. To stop it, cancel the task that reads it. With no prompt, a rerun goes on."""
+        if prompt is None and (not self.steps or isinstance(self.steps[-1], Finished)):
+            raise SchemawrightError("The prompt is empty.")
+        try:
+            if prompt is not None:
+                yield self.add(Prompted(prompt))
+            async with aclosing(Climb(model, setup, self.memory).events()) as stream:
+                async for event in stream:
+                    yield self.add(event)
+        finally:
+            self.memory.rerun = False
+            self.close_turn()
+
+    def close_turn(self) -> None:
+        if self.steps and not isinstance(self.steps[-1], Finished):
+            self.add(Finished(Outcome.STOPPED, "Stopped."))
+
+    def add(self, event: Event) -> Event:
+        steps = self.steps
+        if isinstance(event, Judged):
+            number, reply = self.memory.last_reply()
+            checks = (event.check if old.same_step(event.check) else old for old in reply.checks)
+            steps[number] = replace(reply, checks=tuple(checks))
+        elif isinstance(event, Running):
+            steps.append(Returned(event.check, event.result))
+        elif isinstance(event, Step):
+            last = steps[-1] if steps else None
+            if isinstance(event, Returned) and isinstance(last, Returned) and last.check.same_step(event.check):
+                steps.pop()
+            steps.append(event)
+        return event
+
+    def add_earlier(self, role: str, text: str) -> None:
+        """A message from before the first run."""
+        if role == "user":
+            self.steps.append(Prompted(text))
+        else:
+            self.steps.extend([_written((Text(text),), ()), Finished(Outcome.COMPLETED, answer=text)])
+
+    def branch(self, length: int) -> "Conversation":
+        """The first `length` steps, to be run on from there. This conversation stays as it is."""
+        new = Conversation()
+        new.memory = replace(self.memory, steps=self.steps[:length], rerun=True)
+        new.runs = [(run, end) for run, end in self.runs if end <= length]
+        new.replaces = next((run for run, end in self.runs if end > length), "")
+        return new
+
+    def edited(self, number: int, *texts: str) -> "Conversation":
+        """A branch with that step rewritten: one text, or one for each of its calls, in the source's shape."""
+        match step := self.steps[number]:
+            case Prompted():
+                new = self.branch(number)
+                new.steps.append(replace(step, text=texts[0]))
+            case Returned(check, result):
+                new = self.branch(self._after_results(number))
+                # It keeps the key of a call that ran, or the model could have it run again.
+                fate = result.fate if result.fate in ("ran", "reused") else "reused"
+                new.steps[number] = Returned(check, Result(texts[0], "edited", fate=fate, key=result.key))
+            case Replied(discarded="") if len(texts) == max(len(step.checks), 1):
+                new = self.branch(number)
+                new.steps.append(_rewritten(step, texts))
+            case _:
+                raise SchemawrightError("This step cannot be edited. Run it again instead.")
+        return new
+
+    def for_review(self) -> "Conversation | None":
+        """A branch that asks again about the first calls, or the answer, that wait for review."""
+        start = self.runs[-2][1] if self.runs[1:] else 0
+        for number, step in list(enumerate(self.steps))[start:]:
+            if isinstance(step, Returned) and step.result.fate == "queued":
+                new = self.branch(self._after_results(number))
+                waiting = (s for s in new.steps[number:] if isinstance(s, Returned) and s.result.fate == "queued")
+                for gone in list(waiting):
+                    new.steps.remove(gone)
+                return new
+            if isinstance(step, Finished) and step.outcome is Outcome.REVIEW and step.fate == "queued":
+                return self.branch(number)
+        return None
+
+    def _after_results(self, number: int) -> int:
+        while number < len(self.steps) and isinstance(self.steps[number], Returned):
+            number += 1
+        return number
+
+
+def _written(parts: tuple[Part, ...], checks: tuple[Check, ...], end: End = End.DONE) -> Replied:
+    return Replied(Reply(ModelMessage(parts), end, "", Exchange("", None, None)), 0, checks, cost=0, by_model=False)
+
+
+def _rewritten(step: Replied, texts: tuple[str, ...]) -> Replied:
+    """Its checks are only drafts. The run makes them afresh, against the project as it is by then."""
+    if not step.checks:
+        return _written((Text(texts[0]),), ())
+    checks = tuple(
+        Check(
+            old.name,
+            text,
+            old.definition,
+            old.call and Call(old.call.id, old.call.name, text),
+            parse_error="Not checked yet.",
+            is_answer=old.is_answer,
+        )
+        for old, text in zip(step.checks, texts, strict=True)
+    )
+    said = (Text(step.reply.message.text),) if is_calling(step) and step.reply.message.text else ()
+    parts = tuple(check.call or Text(check.text) for check in checks)
+    return _written(said + parts, checks, End.CALLS if checks[0].call else End.DONE)

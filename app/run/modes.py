@@ -1,0 +1,208 @@
+"""The ways in which a model can be held to the definitions, strongest first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Literal
+
+from schemawright.app.adapt import Cost
+from schemawright.app.adapt.request import Sent, prepare
+from schemawright.app.formats.export_json import Outgoing, Selection, outgoing
+from schemawright.app.project.bundle import contract_of
+from schemawright.app.project.model import Definition
+from schemawright.app.run.checks import Check, check_call, check_value
+from schemawright.app.run.events import Route
+from schemawright.app.run.models import Model
+from schemawright.app.run.request import STRICTNESSES, Setup, version_of
+from schemawright.app.schema.values import compact, listing
+from schemawright.providers import messages
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.messages import End, Options, Reply
+from schemawright.providers.options import permitted, permitted_tools
+from schemawright.providers.targets import BASE, Target, get_target
+
+Form = Literal["schema", "tool", "json", "prompt"]  # how the answer is asked for
+
+
+class Hold(IntEnum):
+    """How firmly the model is held to a definition."""
+
+    NONE = 0
+    JSON = 1
+    SHOWN = 2
+    ENFORCED = 3
+
+
+ASKED = {"strict": Hold.ENFORCED, "tool": Hold.ENFORCED, "non-strict": Hold.SHOWN, "json": Hold.JSON}
+TITLES = {"strict": "strict", "tool": "strict tool call", "non-strict": "non-strict", "json": "JSON mode"}
+
+
+def _hold(sent: Sent) -> Hold:
+    all_text = any(change.cost is Cost.TEXT and change.pointer == "" for change in sent.changes)
+    return Hold.ENFORCED if sent.adapted.target.enforces and not all_text else Hold.SHOWN
+
+
+class Plan:
+    """One model, and one way to send it the request. Making one blocks, and raises if the definitions cannot go."""
+
+    def __init__(self, model: Model, setup: Setup, form: Form, target: Target) -> None:
+        self.model, self.setup, self.form = model, setup, form
+        output, project = setup.output, setup.project
+        self._offered = [*setup.tools, *([output] if output and form == "tool" else [])]
+        self.sending: Outgoing = outgoing(
+            Selection(project, self._offered, output if form == "schema" else None, target, fit=True)
+        )
+        self.holds = {tool: _hold(sent) for tool, sent in zip(self._offered, self.sending.tools, strict=True)}
+        self._answer = self.sending.tools[-1] if form == "tool" else self.sending.output
+        if output and self._answer:
+            self.holds[output] = _hold(self._answer)
+        elif output:
+            self._answer = prepare([contract_of(project, output, "output")], get_target(BASE)).sent[0]
+            self.holds[output] = Hold.JSON if form == "json" else Hold.NONE
+        self._tools = {sent.name: (tool, sent) for tool, sent in zip(self._offered, self.sending.tools, strict=True)}
+        self.notices = list(self.sending.warnings)
+        self._request = self._wire_request()
+        asked = "strict" if setup.strictness == "tool" and not output else TITLES[setup.strictness]
+        fingerprint = (
+            model.adapter,
+            repr(replace(self._request, options=Options())),
+        )  # repr tells orders of fields apart
+        self.route = Route(model.spec, asked, self._title(), self.sending.target.title, fingerprint)
+
+    @property
+    def hold(self) -> Hold:
+        return min(self.holds.values(), default=Hold.ENFORCED)
+
+    @cached_property
+    def downgraded(self) -> list[Definition]:
+        return [definition for definition, hold in self.holds.items() if hold < ASKED[self.setup.strictness]]
+
+    def _title(self) -> str:
+        if not self.holds:
+            return "plain text"
+        if self.form in ("json", "prompt"):
+            return "JSON mode" if self.form == "json" else "prompt only"
+        kind = "strict" if self.hold is Hold.ENFORCED else "non-strict"
+        kind = "partly strict" if len(set(self.holds.values())) > 1 else kind
+        return f"{kind} tool call" if self.form == "tool" else kind
+
+    def _wire_request(self) -> messages.Request:
+        can, setup, system = self.model.capabilities, self.setup, self.setup.system
+        if self._answer and self.form == "tool":
+            system += f"\n\nGive your final answer by calling the tool {self._answer.name}, and not as text."
+        elif self._answer and (self.form != "schema" or not can.reads_output_schema):
+            about = f" {self._answer.source.description}" if self.form != "schema" else ""
+            system += f"\n\nAnswer with JSON that matches this schema: {compact(self._answer.adapted.schema)}"
+            system += about if self._answer.source.description else ""
+        specs, stripped = permitted_tools(self.sending.specs, can)
+        wanted = setup.options
+        if wanted.tool is not None:
+            names = {tool.name: name for name, (tool, _) in self._tools.items()}
+            if wanted.tool not in names:
+                raise SchemawrightError(f"The model must call {wanted.tool}, which is not among the tools sent.")
+            wanted = replace(wanted, tool=names[wanted.tool])
+        options, refused = permitted(wanted, can, specs)
+        self.notices += [*stripped, *refused]
+        return messages.Request(
+            self.model.id,
+            (),
+            system.strip(),
+            tuple(specs),
+            self.sending.output.spec if self.sending.output else None,
+            replace(options, max_tokens=options.max_tokens or can.max_tokens),
+            can.shows_reasoning,
+            json_mode=self.form == "json",
+        )
+
+    def request(self, conversation: list[messages.Message], *, has_called: bool, correcting: bool) -> messages.Request:
+        options = self._request.options
+        if has_called and options.tool_choice != "none":  # forced in every round, the model could never answer
+            options = replace(options, tool_choice="auto", tool=None)
+        if self._answer and self.form == "tool" and not options.tool:
+            only_answer = correcting or not self.setup.tools or self.setup.options.tool_choice == "none"
+            free = replace(options, tool_choice="auto")
+            forced = [replace(free, tool=self._answer.name)] * only_answer + [replace(free, tool_choice="required")]
+            takes = (f for f in forced if permitted(f, self.model.capabilities, self._request.tools)[0] == f)
+            options = next(takes, free)
+        return replace(self._request, messages=tuple(conversation), options=options)
+
+    def checks(self, reply: Reply) -> tuple[Check, ...]:
+        """The first two layers."""
+        output, text = self.setup.output, reply.message.text
+        if reply.end is End.CALLS:
+            # Not every server heeds "none".
+            barred = self.setup.options.tool_choice == "none"
+            tools = {name: pair for name, pair in self._tools.items() if not barred or pair[0] is output}
+            found = [check_call(call, tools) for call in reply.message.calls]
+        elif reply.end is End.DONE and output and self._answer:
+            found = [check_value(text, output, self._answer)]
+            if self.form == "tool":  # text would be held to nothing
+                wrong = f"The answer must be a call of the tool {self._answer.name}."
+                found = [replace(found[0], value=None, problems=(), parse_error=wrong)]
+        else:
+            return ()
+        return tuple(map(self._labelled, found))
+
+    def _labelled(self, check: Check) -> Check:
+        if (definition := check.definition) is None:
+            return check
+        if check.is_answer or definition is self.setup.output:
+            check = replace(check, is_answer=True)
+        downgraded = definition in self.downgraded and self.setup.risk_of(definition) != "low"
+        return replace(check, version=version_of(self.setup.project, definition), downgraded=downgraded)
+
+
+@dataclass
+class Choices:
+    """A model's plans, made one at a time since most are never needed."""
+
+    model: Model
+    setup: Setup
+
+    def __post_init__(self) -> None:
+        self._ways = iter(dict.fromkeys(_ways(self.model, self.setup)))
+        self.passed_over: list[str] = []  # why each stronger way would not do
+
+    def next(self) -> Plan | None:
+        """The strongest that is left and that the risk allows. It blocks."""
+        if self.setup.tools and not self.model.capabilities.calls_tools:
+            self.passed_over = [f"{self.model.spec} cannot call tools through this API."]
+            return None
+        for form, target in self._ways:
+            try:
+                plan = Plan(self.model, self.setup, form, target)
+            except SchemawrightError as error:
+                self.passed_over.append(str(error))
+                continue
+            if not (risky := [each.name for each in plan.downgraded if self.setup.risk_of(each) == "high"]):
+                return plan
+            self.passed_over.append(
+                f"A high-risk request is never downgraded, and {self.model.spec} would take {listing(risky)} "
+                f"only in a weaker mode than {plan.route.asked}."
+            )
+        return None
+
+
+def _ways(model: Model, setup: Setup) -> Iterator[tuple[Form, Target]]:
+    can, strict = model.capabilities, model.target
+    loose = strict.sibling(strict.loose) if strict.loose else strict
+    start = STRICTNESSES.index(setup.strictness)
+    if setup.output is None:
+        yield from (("schema", target) for target in ([strict, loose] if start < 2 else [loose]))
+        return
+    with_tools = can.tools_with_output or not setup.tools
+    native = can.native_output and with_tools
+    if start < 1 and native and strict.for_usage("output").enforces:
+        yield "schema", strict
+    if start < 2 and can.calls_tools:
+        yield "tool", strict
+    if start < 3 and native and not loose.for_usage("output").enforces:
+        yield "schema", loose
+    elif start < 3 and can.calls_tools and not loose.enforces:
+        yield "tool", loose
+    # JSON mode gives an object, whatever the schema says.
+    schema = contract_of(setup.project, setup.output, "output").schema
+    is_object = isinstance(schema, dict) and schema.get("type") == "object"
+    for target in (strict, loose) if start < 2 else (loose,):
+        yield "json" if can.json_mode and with_tools and is_object else "prompt", target

@@ -1,0 +1,138 @@
+"""Writes a run into the history as it goes, and makes a conversation of one again."""
+
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+from schemawright.app.project.model import Project
+from schemawright.app.run.conversation import Conversation
+from schemawright.app.run.events import Finished, Prompted, Replied, Returned, Step
+from schemawright.app.run.history import Action, History, Run, Used
+from schemawright.app.run.request import Request, Setup, version_of
+from schemawright.app.run.steps import from_data, to_data
+from schemawright.app.run.summary import summary_of
+from schemawright.app.schema.values import compact
+from schemawright.providers.errors import SchemawrightError
+
+_SEARCHED = 5000  # characters of each step
+
+
+class Recorder:
+    """Made before the run's first new step."""
+
+    def __init__(
+        self, history: History, conversation: Conversation, request: Request, setup: Setup, source: str, text: bool
+    ) -> None:
+        self._history, self._conversation, self._request, self._setup = history, conversation, request, setup
+        self._source, self._keeps_text = source, text
+        self.id, self._started = uuid.uuid4().hex, time.time()
+        # A run holds its whole turn. A rerun took the first of those steps over, and they cost nothing now.
+        self._parent, self._first = conversation.runs[-1] if conversation.runs else ("", 0)
+        self._taken_over = list(conversation.steps[self._first :])
+        self._saved: list[Step] = []
+        self._settles, conversation.replaces = conversation.replaces, ""
+
+    def save(self, steps: Sequence[Step]) -> None:
+        """It blocks, so it is given a copy of the conversation's steps."""
+        own, saved = list(steps[self._first :]), self._saved
+        changed = {n: step for n, step in enumerate(own) if n >= len(saved) or saved[n] is not step}
+        run = self._run(own)
+        words = [run.project, run.summary.model, run.outcome, run.conversation, compact(run.metadata)]
+        words += [f"{used.name}@{used.version}" for used in run.definitions if used.used]
+        if not self._keeps_text:
+            self._history.save(run, {}, "\n".join(words), settles=self._settles)
+        else:
+            real = [s.result for s in changed.values() if isinstance(s, Returned) and s.result.real]
+            data = {number: to_data(step) for number, step in changed.items()}
+            words += [text[:_SEARCHED] for step in own for text in _texts(step)]
+            self._history.save(run, data, "\n".join(words), [r for r in real if r.fate == "ran"], self._settles)
+        self._saved = own
+
+    def _run(self, own: list[Step]) -> Run:
+        setup, request, text = self._setup, self._request, self._keeps_text
+        new = own[len(self._taken_over) :]
+        end = new[-1] if new and isinstance(new[-1], Finished) else None
+        prompt = next((s.text for s in reversed(own) if isinstance(s, Prompted) and s.by_user), "")
+        called = {c.definition for step in own if isinstance(step, Replied) for c in step.checks} | {setup.output}
+        summary, whole = summary_of(new), summary_of(own)
+        choices = {
+            "models": request.specs,
+            "tools": [tool.id for tool in setup.tools],
+            "output": setup.output.id if setup.output else None,
+            "strictness": request.strictness,
+            "risk": request.risk,
+            "options": asdict(request.options),
+            "max_rounds": request.max_rounds,
+            "real": sorted({tool.server or "Python" for tool in setup.real.values()}),
+        }
+        if text:
+            choices |= {"system": setup.system, "user": dict(setup.project.user if setup.user is None else setup.user)}
+        return Run(
+            self.id,
+            self._conversation.id,
+            self._parent,
+            self._started,
+            setup.project.name,
+            self._source,
+            end.outcome.value if end else "unfinished",
+            end.rung.value if end else "",
+            prompt[:500] if text else "",
+            end.message if end and text else "",
+            text,
+            choices,
+            dict(request.metadata),
+            replace(summary, model=summary.model or request.specs[0], schema=whole.schema, rules=whole.rules),
+            [
+                Used(each.id, each.name, each.kind, version_of(setup.project, each), each in called)
+                for each in [*setup.tools, *filter(None, [setup.output])]
+            ],
+            list(self._actions(new)),
+        )
+
+    def _actions(self, steps: list[Step]) -> Iterator[Action]:
+        for step in steps:
+            if isinstance(step, Returned) and step.check.call:
+                known = step.check.definition or self._keeps_text  # an unknown tool's name is the model's text
+                yield Action(step.check.call.id, step.check.name if known else "", step.result.fate, step.result.origin)
+            elif isinstance(step, Finished) and step.fate:
+                yield Action("", self._setup.output.name if self._setup.output else "", step.fate, step.outcome.value)
+
+
+def _texts(step: Step) -> list[str]:
+    match step:
+        case Prompted(text) | Finished(message=text):
+            return [text]
+        case Replied(reply):
+            return [reply.message.text, *(check.editable for check in step.checks)]
+        case Returned(result=result):
+            return [result.content]
+    return []
+
+
+def reopened(history: History, run_id: str, project: Project) -> Conversation:
+    """The conversation up to the end of that run. It blocks."""
+    runs = list(history.leading_to(run_id))[::-1]
+    if not runs:
+        raise SchemawrightError("That run's text was not kept, so it cannot be reopened.")
+    conversation = Conversation(runs[0].conversation)
+    for run in runs:
+        try:
+            steps = [from_data(data, project) for data in history.steps(run.id)]
+        except (LookupError, TypeError, ValueError) as error:
+            raise SchemawrightError("That run's steps are damaged in the history.") from error
+        # What has been settled since no longer waits.
+        settled = {action.call: action.fate for action in run.actions if action.fate != "queued"}
+        conversation.steps.extend(_as_settled(step, settled) for step in steps)
+        conversation.close_turn()
+        conversation.runs.append((run.id, len(conversation.steps)))
+    return conversation
+
+
+def _as_settled(step: Step, fates: dict[str, str]) -> Step:
+    if isinstance(step, Returned) and step.result.fate == "queued" and step.check.call and step.check.call.id in fates:
+        origin = f"queued, and later {fates[step.check.call.id]}"
+        return replace(step, result=replace(step.result, origin=origin, fate="blocked"))
+    if isinstance(step, Finished) and step.fate == "queued" and "" in fates:
+        return replace(step, message=f"{step.message} It was later {fates['']}.", fate="blocked")
+    return step

@@ -1,0 +1,119 @@
+"""The one request that the window, the command line and Python all make, and what the engine makes of it."""
+
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from schemawright.app.project.bundle import contract_of
+from schemawright.app.project.model import RISKS, Definition, Kind, Project, Risk
+from schemawright.app.project.storage import stored
+from schemawright.app.run.models import Model
+from schemawright.app.run.results import Approver, RealTool, Responder, canned
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import listing
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.messages import Options
+
+if TYPE_CHECKING:
+    from schemawright.app.run.history import History
+
+Strictness = Literal["strict", "tool", "non-strict", "json"]
+STRICTNESSES: tuple[Strictness, ...] = ("strict", "tool", "non-strict", "json")
+
+
+@dataclass(frozen=True)
+class Request:
+    models: str | Sequence[str]  # the preferred one first. The project's ladder adds its own.
+    messages: str | Sequence[Mapping[str, str]]  # a prompt, or {"role", "content"} each. Empty goes on from a rerun.
+    tools: Sequence[str] | None = None  # names or ids, each perhaps with @VERSION. By default, all.
+    output: str | None = None
+    system: str | None = None  # by default, the project's
+    strictness: Strictness = "strict"
+    risk: Risk = "low"  # a definition's own risk counts where it is higher
+    user: Mapping[str, Json] | None = None  # by default, the project's
+    metadata: Mapping[str, Json] = field(default_factory=dict)  # kept in the history, and sent nowhere
+    options: Options = field(default_factory=Options)
+    max_rounds: int = 10
+
+    @property
+    def specs(self) -> list[str]:
+        return [self.models] if isinstance(self.models, str) else list(dict.fromkeys(self.models))
+
+    @property
+    def turns(self) -> list[tuple[str, str]]:
+        if isinstance(self.messages, str):
+            return [("user", self.messages)]
+        for message in self.messages:
+            role, content = (message.get("role"), message.get("content")) if isinstance(message, Mapping) else ("", "")
+            if role not in ("system", "user", "assistant") or not isinstance(content, str):
+                raise SchemawrightError("Each message needs a role (system, user or assistant) and text as content.")
+        return [(message["role"], message["content"]) for message in self.messages]
+
+    def verify(self) -> None:
+        if not self.specs:
+            raise SchemawrightError("The request names no model.")
+        if (turns := self.turns) and (turns[-1][0] != "user" or not turns[-1][1].strip()):
+            raise SchemawrightError("The prompt is empty." if turns[-1][0] == "user" else "End with a user's message.")
+        if self.max_rounds < 1:
+            raise SchemawrightError("The limit on rounds must be 1 or more.")
+        # A misspelt risk must not pass for a low one.
+        for name, value, known in (("strictness", self.strictness, STRICTNESSES), ("risk", self.risk, RISKS)):
+            if value not in known:
+                raise SchemawrightError(f"The {name} must be {listing(known, 'or')}, not {value!r}.")
+        try:
+            json.dumps([dict(self.metadata), dict(self.user or {})], allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise SchemawrightError(f"The metadata and the user must be JSON objects: {error}.") from error
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A request with its definitions looked up, and with what the run may call on."""
+
+    project: Project
+    tools: Sequence[Definition]
+    output: Definition | None = None
+    system: str = ""
+    max_rounds: int = 10
+    respond: Responder = canned  # for the tools that are not real
+    approve: Approver | None = None  # with nobody to ask, what needs a person does not run
+    strictness: Strictness = "strict"
+    risk: Risk = "low"
+    user: Mapping[str, Json] | None = None
+    options: Options = field(default_factory=Options)
+    real: Mapping[str, RealTool] = field(default_factory=dict)
+    history: "History | None" = None  # remembers real actions beyond this process
+    fallbacks: Sequence[str] = ()
+    open: Callable[[str], Awaitable[Model]] | None = None
+
+    def risk_of(self, definition: Definition) -> Risk:
+        return max(self.risk, definition.risk, key=RISKS.index)
+
+
+def version_of(project: Project, definition: Definition) -> str:
+    """A digest of all that decides what a model is sent and what passes. Canned results do not count."""
+    contract = contract_of(project, definition)
+    if "version" not in contract.memo:
+        parts = stored(definition, "id", "schema", "results"), contract.schema
+        contract.memo["version"] = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:8]
+    return str(contract.memo["version"])
+
+
+def look_up(project: Project, reference: str, *kinds: Kind) -> Definition:
+    """By name or id. With @VERSION, it is an error if the definition has changed since."""
+    candidates = [definition for kind in kinds for definition in project.of_kind(kind)]
+
+    def find(name: str) -> Definition | None:
+        by_id = (definition for definition in candidates if definition.id == name)
+        return next((definition for definition in candidates if definition.name == name), next(by_id, None))
+
+    if found := find(reference):
+        return found
+    name, _, version = reference.rpartition("@")
+    if not name or not (found := find(name)):
+        return project.named(reference, *kinds)
+    if version != (now := version_of(project, found)):
+        raise SchemawrightError(f"The request is for version {version} of {found.name}, but the project has {now}.")
+    return found

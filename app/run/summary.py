@@ -1,0 +1,80 @@
+"""A run's steps, summed up. It holds no message text, so the history can always keep it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from schemawright.app.run.checks import Check
+from schemawright.app.run.events import Errored, Finished, Replied, Returned, Route, Step
+
+
+@dataclass(frozen=True)
+class Summary:
+    model: str = ""  # the last one asked
+    mode_asked: str = ""
+    mode_used: str = ""
+    # Each layer: "passed", "failed" if anything failed it, or "" if nothing reached it. Rules may also say
+    # "review" or "warned".
+    parse: str = ""
+    schema: str = ""
+    rules: str = ""
+    requests: int = 0
+    retries: int = 0  # requests that followed an error, or a reply that was unusable or invalid
+    seconds: float = 0  # spent waiting for models
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0  # US dollars, or None if any part of it is unknown
+
+
+def summary_of(steps: Sequence[Step]) -> Summary:
+    asked = [s for s in steps if isinstance(s, Errored) or (isinstance(s, Replied) and s.by_model)]
+    replies = [step for step in asked if isinstance(step, Replied)]
+    checks = [check for step in steps if isinstance(step, Replied) for check in step.checks]
+    checks += [step.check for step in steps if isinstance(step, Returned)]
+    used = [step.reply.usage for step in replies if step.reply.usage]
+    costs = [step.cost for step in replies]
+    route = asked[-1].route if asked else Route()
+    unparsed = [bool(check.parse_error) for check in checks] + [True for step in replies if step.discarded]
+    return Summary(
+        route.model,
+        route.asked,
+        route.used,
+        _layer(unparsed),
+        _layer([bool(check.problems) for check in checks if not check.parse_error]),
+        _rules(checks),
+        len(asked),
+        _retries(steps),
+        round(sum(step.seconds for step in asked), 3),
+        sum(usage.input_tokens for usage in used),
+        sum(usage.output_tokens for usage in used),
+        None if None in costs else sum(cost or 0 for cost in costs),
+    )
+
+
+def _layer(failures: list[bool]) -> str:
+    return "failed" if any(failures) else "passed" if failures else ""
+
+
+def _rules(checks: list[Check]) -> str:
+    for effect, word in (("block", "failed"), ("review", "review"), ("warn", "warned")):
+        if any(check.broken(effect) for check in checks):
+            return word
+    return "passed" if any(check.verdicts for check in checks) else ""
+
+
+def _retries(steps: Sequence[Step]) -> int:
+    retries, failed = 0, False
+    for step in steps:
+        if isinstance(step, Errored | Replied):
+            retries += failed
+            failed = isinstance(step, Errored) or bool(step.discarded) or not all(c.valid for c in step.checks)
+        elif isinstance(step, Finished):
+            failed = False
+    return retries
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "cost unknown"
+    if 0 < cost < 0.0001:
+        return "under $0.0001"
+    return f"${cost:,.4f}" if 0 < cost < 1 else f"${cost:,.2f}" if cost else "$0"
