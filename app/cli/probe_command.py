@@ -10,9 +10,9 @@ from schemawright.app.cli import FAILED, FINE, INTERRUPTED
 from schemawright.app.cli.options import add_format_option
 from schemawright.app.cli.output import one_line, say, show
 from schemawright.app.run.models import Models, Progress
-from schemawright.app.run.probe import CAVEAT, VERDICTS, Report, Result, run_probes
-from schemawright.app.run.probe_plan import DEFAULT_CAP, Probe, estimate, plan_probes, target_for
-from schemawright.app.run.probe_saving import overrides, save_overrides
+from schemawright.app.run.probe.plan import DEFAULT_CAP, Probe, estimate, plan_probes, target_for
+from schemawright.app.run.probe.saving import overrides, save_overrides
+from schemawright.app.run.probe.sending import CAVEAT, VERDICTS, Report, Result, run_probes
 from schemawright.app.schema.values import pretty, shorten
 
 

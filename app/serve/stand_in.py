@@ -7,10 +7,10 @@ from schemawright.app.project.bundle import output_schema_of
 from schemawright.app.project.model import Definition, Project, Rule
 from schemawright.app.project.rule_forms import expression_of
 from schemawright.app.project.rule_syntax import RuleError
-from schemawright.app.run.cel import compiled
 from schemawright.app.run.checks import Check, check_value, problems_in
 from schemawright.app.run.results import canned, matching
 from schemawright.app.run.rules import Facts, Verdict, judge
+from schemawright.app.run.rules.cel import compiled
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json, without
 from schemawright.app.schema.values import compact

@@ -12,7 +12,7 @@ from schemawright.app.project.rule_fields import Field, whole
 from schemawright.app.project.rule_forms import FORMS, expression_of
 from schemawright.app.project.rule_suggestions import new_form, suggested_name
 from schemawright.app.project.rule_syntax import RuleError, parse
-from schemawright.app.run.rule_faults import faults_of
+from schemawright.app.run.rules.faults import faults_of
 from schemawright.app.schema.document import SchemaError
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import free_name, shorten

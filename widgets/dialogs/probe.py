@@ -7,9 +7,9 @@ from shiboken6 import isValid
 
 from schemawright.app.lint.rules import RULES
 from schemawright.app.run.models import Model
-from schemawright.app.run.probe import CAVEAT, VERDICTS, Report, Result, run_probes
-from schemawright.app.run.probe_plan import DEFAULT_CAP, Plan, Skipped, estimate, plan_probes, target_for
-from schemawright.app.run.probe_saving import overrides, save_overrides
+from schemawright.app.run.probe.plan import DEFAULT_CAP, Plan, Skipped, estimate, plan_probes, target_for
+from schemawright.app.run.probe.saving import overrides, save_overrides
+from schemawright.app.run.probe.sending import CAVEAT, VERDICTS, Report, Result, run_probes
 from schemawright.app.schema.values import count, pretty
 from schemawright.providers.connections import LOCAL
 from schemawright.providers.targets import target_ids

@@ -8,7 +8,7 @@ from schemawright.app.project.renaming import with_field_renamed
 from schemawright.app.project.rule_fields import fields_below, whole
 from schemawright.app.project.rule_forms import FORMS
 from schemawright.app.project.rule_suggestions import new_form
-from schemawright.app.run.rule_faults import faults_of
+from schemawright.app.run.rules.faults import faults_of
 from schemawright.app.schema.document import Document
 
 NUMBER, TEXT, MONEY = {"type": "number"}, {"type": "string"}, type_reference("Money")

@@ -6,18 +6,18 @@ import pytest
 from schemawright.app.adapt import adapt
 from schemawright.app.lint import lint, lint_request
 from schemawright.app.lint.rule import holding
-from schemawright.app.run import probe as sending
-from schemawright.app.run import probe_plan
 from schemawright.app.run.models import Models
-from schemawright.app.run.probe import Report, Result, run_probes
-from schemawright.app.run.probe_plan import estimate, plan_probes
-from schemawright.app.run.probe_saving import save_overrides
+from schemawright.app.run.probe import plan as probe_plan
+from schemawright.app.run.probe import sending
+from schemawright.app.run.probe.plan import estimate, plan_probes
+from schemawright.app.run.probe.saving import save_overrides
+from schemawright.app.run.probe.sending import Report, Result, run_probes
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import get_target, target_ids, user_targets_folder
 from tests.loopback import Turn
 
 PROVIDERS = [name for name in target_ids() if name != "mcp"]
-CONNECTIONS = {"anthropic": "anthropic", "openai-responses": "openai", "openai-chat": "openai-chat"}
+CONNECTIONS = {"anthropic": "anthropic", "openai-responses": "openai", "openai-chat": "openai-chat", "gemini": "gemini"}
 OK, REFUSED = Turn("OK", stop="token_limit"), Turn(status=400, error="That will not do")
 
 
@@ -62,7 +62,8 @@ async def test_probes_go_out_as_written_after_a_control(opened, server, wire):
     server.play(lambda request: REFUSED if '"oneOf"' in json.dumps(request.body) else OK)
     report = await probed(model)
     results = {(r.probe.rule, r.probe.feature, r.probe.target.usage): r for r in report.results}
-    assert (results["unsupported-keyword", "oneOf", "tool"].verdict, report.failure) == ("agrees", "")
+    verdict = "differs" if wire == "gemini" else "agrees"  # our data says that Gemini takes oneOf
+    assert (results["unsupported-keyword", "oneOf", "tool"].verdict, report.failure) == (verdict, "")
     assert results["unsupported-keyword", "oneOf", "tool"].said == "That will not do"
     assert results["open-object", "", "tool"].verdict == "differs"
     assert server.requests[0].body.items() >= report.plan.controls["tool"].body.items()

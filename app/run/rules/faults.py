@@ -7,7 +7,7 @@ from schemawright.app.project.rule_fields import Field
 from schemawright.app.project.rule_forms import FORMS, Steps, expression_of, path_of, steps_of
 from schemawright.app.project.rule_reads import namings
 from schemawright.app.project.rule_syntax import RuleError
-from schemawright.app.run.cel import compiled
+from schemawright.app.run.rules.cel import compiled
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import listing
 

@@ -1,4 +1,4 @@
-"""The third layer: business rules, written in CEL."""
+"""Whether each rule holds for a value, and what it read to tell."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from typing import Any
 from schemawright.app.project.model import Effect, Rule
 from schemawright.app.project.rule_forms import expression_of
 from schemawright.app.project.rule_syntax import RuleError
-from schemawright.app.run.cel import Evaluation, Located, compiled, name_of
-from schemawright.app.run.cel_values import STEPS, TooCostly, shown
-from schemawright.app.run.rule_mentions import Passage
+from schemawright.app.run.rules.cel import Evaluation, Located, compiled, name_of
+from schemawright.app.run.rules.cel_values import STEPS, TooCostly, shown
+from schemawright.app.run.rules.mentions import Passage
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.pointer import Json
 

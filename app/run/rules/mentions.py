@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from schemawright.app.project.rule_syntax import RuleError
-from schemawright.app.run.cel_values import Budget, is_numeric, shown, spelt, weighed
+from schemawright.app.run.rules.cel_values import Budget, is_numeric, shown, spelt, weighed
 
 # Chinese, Japanese and Thai put no spaces between words, and Korean none before its particles.
 _LETTER = r"[^\W\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"

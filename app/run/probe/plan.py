@@ -7,7 +7,7 @@ from schemawright.app.lint import Finding, lint_request
 from schemawright.app.lint.rule import Sighting
 from schemawright.app.lint.rules import RULES
 from schemawright.app.run.models import Model
-from schemawright.app.run.probe_specimens import SIZED, controls, specimens
+from schemawright.app.run.probe.specimens import SIZED, controls, specimens
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.values import compact, count, listing
 from schemawright.providers.envelopes import BARE_OUTPUT, Spec, wrap_output, wrap_tools

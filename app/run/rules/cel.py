@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from schemawright.app.project.rule_syntax import RuleError, Term, parse, selector
-from schemawright.app.run.cel_functions import FUNCTIONS, TYPES, truth
-from schemawright.app.run.cel_values import Budget, is_numeric, number, shown
-from schemawright.app.run.rule_mentions import Passage
+from schemawright.app.run.rules.cel_functions import FUNCTIONS, TYPES, truth
+from schemawright.app.run.rules.cel_values import Budget, is_numeric, number, shown
+from schemawright.app.run.rules.mentions import Passage
 from schemawright.app.schema.values import count, listing, shorten
 
 VARIABLES = ("value", "conversation", "results", "today", "user")

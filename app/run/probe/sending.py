@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from schemawright.app.run.models import Model
-from schemawright.app.run.probe_plan import Plan, Probe, Skipped, skipping
+from schemawright.app.run.probe.plan import Plan, Probe, Skipped, skipping
 from schemawright.app.schema.values import count
 from schemawright.providers.messages import End, ProviderError, Reply
 from schemawright.providers.wire.failures import NO_CREDIT_WORDS

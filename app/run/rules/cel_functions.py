@@ -11,8 +11,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from schemawright.app.project.rule_syntax import RuleError, exact
-from schemawright.app.run import cel_values as values
-from schemawright.app.run.cel_values import Budget, is_numeric, number, shown
+from schemawright.app.run.rules import cel_values as values
+from schemawright.app.run.rules.cel_values import Budget, is_numeric, number, shown
 
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _SPAN = r"([0-9]+(?:\.[0-9]+)?)(h|ms|m|s|us|ns)"

@@ -8,8 +8,8 @@ from datetime import date
 from pathlib import Path
 
 from schemawright.app.project.files import read_file, write_file
-from schemawright.app.run.probe import Report, Result
-from schemawright.app.run.probe_specimens import SIZED
+from schemawright.app.run.probe.sending import Report, Result
+from schemawright.app.run.probe.specimens import SIZED
 from schemawright.app.schema.values import count, listing, shorten
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Fact, Source, reload_targets, user_targets_folder

@@ -1,0 +1,1 @@
+"""Checks a target's facts against a real connection, with tiny requests."""
