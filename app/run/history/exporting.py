@@ -1,0 +1,87 @@
+"""Runs as JSON Lines or CSV, a line at a time. Everything here blocks."""
+
+import csv
+import io
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+from schemawright.app.project.files import to_bytes
+from schemawright.app.run.history.figures import undamaged
+from schemawright.app.run.history.store import History, Run
+from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.values import compact, inert
+from schemawright.providers.errors import SchemawrightError
+
+COLUMNS = (
+    "id", "conversation", "started", "project", "source", "prompt", "provider", "model", "mode_asked", "mode_used",
+    "outcome", "rung", "parse", "schema", "rules", "requests", "retries", "seconds", "input_tokens", "output_tokens",
+    "cost", "waiting", "has_text", "definitions", "actions", "metadata", "message",
+)  # fmt: skip
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # some spreadsheets take the full-width ones too
+
+
+def json_lines(history: History, runs: Iterable[Run]) -> Iterator[str]:
+    for run in runs:
+        with undamaged(history):
+            line = compact(_record(run) | {"steps": history.steps(run.id)})
+        yield inert(line) + "\n"  # which also escapes the other characters that some readers end a line at
+
+
+def csv_lines(runs: Iterable[Run]) -> Iterator[str]:
+    yield _csv_line(COLUMNS)
+    for run in runs:
+        record = _record(run) | {
+            "cost": "unknown" if run.summary.cost is None else run.summary.cost,  # a blank would be summed as zero
+            "definitions": " | ".join(f"{used.name}@{used.version}" for used in run.definitions if used.used),
+            "actions": " | ".join(f"{action.name or '(answer)'}: {action.fate}" for action in run.actions),
+            "metadata": compact(run.metadata),
+        }
+        yield _csv_line(record[name] for name in COLUMNS)
+
+
+def _record(run: Run) -> dict[str, Json]:
+    record = vars(run) | vars(run.summary) | {"provider": run.provider, "waiting": run.waiting}
+    del record["summary"]
+    return record | {
+        "started": datetime.fromtimestamp(run.started, UTC).isoformat(timespec="milliseconds"),
+        "definitions": list(map(asdict, run.definitions)),
+        "actions": list(map(asdict, run.actions)),
+    }
+
+
+def _csv_line(cells: Iterable[Json]) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerow(map(_cell, cells))
+    return line.getvalue()
+
+
+def _cell(value: Json) -> Json:
+    if not isinstance(value, str):
+        return value
+    text = inert(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def write_lines(history: History, path: Path, lines: Iterable[str]) -> None:
+    """Afterwards the file holds all of the lines, or what it held before. Like the history, only its owner reads it."""
+    real = Path(os.path.realpath(path))
+    try:
+        if real.exists() and history.path.exists() and real.samefile(history.path):
+            raise OSError(0, "it is the history itself")
+        if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
+            raise OSError(0, "it is read-only, or not a file")
+        handle, draft = tempfile.mkstemp(".tmp", ".history-", real.parent)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.writelines(map(to_bytes, lines))
+                file.flush()
+                os.fsync(handle)
+            Path(draft).replace(real)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise SchemawrightError(f"Cannot write {path}: {error.strerror}.") from error

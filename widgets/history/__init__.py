@@ -1,0 +1,1 @@
+"""The History page: past runs, what waits for review, and charts."""

@@ -1,0 +1,67 @@
+"""The search box and the filters above the list."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from schemawright.app.run.history.figures import Filter
+from schemawright.app.schema.values import shorten
+from schemawright.widgets.lists import combo
+from schemawright.widgets.parts import Tabs, button, line_edit, literal, row
+from schemawright.widgets.workspace import Workspace
+
+ALL, FAILED, WAITING = range(3)
+_TYPING = 200  # milliseconds
+
+
+class FilterBar(QWidget):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._narrowed = workspace, Filter()
+        self.search = line_edit("Search the history", "Search text, models, tools and metadata")
+        self.search.setMaxLength(500)  # each word is a term of the query, and SQLite limits those
+        self.search.setClearButtonEnabled(True)
+        self.scope, self.state = combo("Whose runs"), Tabs("All", "Failed", "Waiting for review")
+        self.scope.addItems(["This project", "All projects"])
+        self.model = button("", lambda: self.narrow(replace(self._narrowed, model=None)), "pill", "Show every model")
+        self.version = button(
+            "", lambda: self.narrow(replace(self._narrowed, version=None)), "pill", "Show every version"
+        )
+        self.setLayout(row(self.search, self.model, self.version, self.scope, self.state))
+        self.narrow(Filter())
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING)
+        self._typing.timeout.connect(self.changed)
+        self.search.textChanged.connect(lambda: self._typing.start())
+        self.scope.currentIndexChanged.connect(lambda: self.changed.emit())
+        self.state.chosen.connect(lambda: self.changed.emit())
+
+    @property
+    def filter(self) -> Filter:
+        return replace(
+            self._narrowed,
+            search=self.search.text().strip(),
+            project=None if self.scope.currentIndex() else self._workspace.project.name,
+            failed=self.state.current == FAILED,
+            waiting=self.state.current == WAITING,
+        )
+
+    def narrow(self, to: Filter) -> None:
+        """Takes its model and version."""
+        self._narrowed = to
+        version = to.version and f"{shorten(to.version[0].name, 16)}@{to.version[1]}"
+        for pill, text in ((self.model, to.model), (self.version, version)):
+            pill.setVisible(text is not None)
+            pill.setText(literal(f"{shorten(text or '', 26)}  ✕"))
+        self.changed.emit()
+
+    def show_everything(self) -> None:
+        self.search.clear()
+        self.scope.setCurrentIndex(1)
+        self.state.choose(ALL)
+        self.narrow(Filter())
+
+    def count_waiting(self, number: int) -> None:
+        self.state.buttons[WAITING].setText(f"Waiting for review ({number:,})")

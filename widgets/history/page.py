@@ -1,0 +1,252 @@
+"""The History page: the filters, the charts and the list, with the selected run beside them."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from schemawright.app.run.history import History, Run
+from schemawright.app.run.history.figures import Filter, run_ids
+from schemawright.app.schema.values import count
+from schemawright.widgets.history.charts import Charts
+from schemawright.widgets.history.chores import Chores
+from schemawright.widgets.history.details import Details, Line, described
+from schemawright.widgets.history.filter_bar import FilterBar
+from schemawright.widgets.history.run_list import WIDTHS, RunList
+from schemawright.widgets.history.tables import painted_table
+from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.parts import STRETCH, button, column, label, panel, row, set_look, splitter
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.workspace import Workspace
+
+_NO_RUNS = "No runs yet. Send a prompt in the Playground, or with schemawright run, and it is kept here."
+
+
+class HistoryPage(QWidget):
+    reopen_wanted = Signal(str)  # a run's id
+    review_wanted = Signal(str)
+    changed = Signal()  # what the buttons allow
+
+    def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
+        super().__init__()
+        self._workspace, self._access, self.history = workspace, access, History()
+        self.current: Run | None = None  # the selected run, if there is just one
+        self._waiting: set[str] = set()
+        self._progress = ""
+        self._listing, self._reading = Job(self, self._show_fault), Job(self, self._show_unreadable)
+        self._chore, self._chores = Job(self, workspace.complained.emit), Chores(self, self.history, self._report)
+        self.status, self.filters = label(look="muted"), FilterBar(workspace)
+        self.charts, self.details = Charts(self.history, self._show_fault), Details()
+        self.runs = RunList(self.history, self._show_fault)
+        self.table = painted_table("Runs", self.runs, 2, WIDTHS)
+        self.setLayout(row(splitter([self._main_part(), self._side_part()], [970, 310], 0)))
+        self.runs.arrived.connect(self.table.viewport().update)
+        self.table.selectionModel().selectionChanged.connect(self._show_selection)
+        self.table.doubleClicked.connect(self.reopen)
+        self.filters.changed.connect(self.refresh)
+        self.charts.narrowed.connect(self.filters.narrow)
+        workspace.replaced.connect(self._start_over)
+        self._show_selection()
+
+    def _main_part(self) -> QWidget:
+        self.notice = label(look="muted", wrap=True, selectable=True)
+        self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._widen, self._retry = button("Show all runs", self.filters.show_everything), button("Retry", self.refresh)
+        choices = row(STRETCH, self._widen, self._retry, STRETCH)
+        self._empty = panel(column(STRETCH, self.notice, choices, STRETCH, margins=40, spacing=12))
+        self._empty.hide()
+        self._lists = splitter([self.charts, self.table], [190, 370], 1, vertical=True)
+        self._lists.setCollapsible(0, True)
+        self.keep_text = QCheckBox("Keep message text")
+        self.keep_text.clicked.connect(self._keep_text)
+        self._export_all = button("Export all shown…", self.export_shown)
+        self._delete_all = button("Delete all shown…", self.delete_shown)
+        later = label("Holds for later runs. Earlier ones stay as they are.", "muted")
+        foot = row(self.keep_text, later, STRETCH, self._export_all, self._delete_all, margins=(12, 6, 12, 6))
+        layout = column(row(self.filters, margins=(9, 10, 12, 8)), spacing=0)
+        layout.addWidget(self._lists, 1)
+        layout.addWidget(self._empty, 1)
+        layout.addWidget(panel(foot, "strip"))
+        return panel(layout, "page")
+
+    def _side_part(self) -> QWidget:
+        self._review = button("Review…", self.review, "primary", "Approve, edit or deny it in the Playground")
+        self._deny = button("Deny", self.deny)
+        self._reopen = button("Reopen", self.reopen, hint="Go on with this conversation in the Playground")
+        self._export, self._delete = button("Export…", self.export), button("Delete…", self.delete)
+        rows = row(self._review, self._deny), row(self._reopen, self._export, self._delete)
+        return panel(column(self.details, column(*rows, margins=(14, 6, 14, 7)), spacing=0), "side")
+
+    @property
+    def selected(self) -> list[str]:
+        """The ids of the selected runs, newest first."""
+        spans = {(span.top(), span.bottom() + 1) for span in self.table.selectionModel().selection()}  # type: ignore[attr-defined]
+        return list(dict.fromkeys(each for top, end in sorted(spans) for each in self.runs.rows[top:end]))
+
+    @property
+    def can_reopen(self) -> bool:
+        return bool(self.current and self.current.has_text)
+
+    @property
+    def can_review(self) -> bool:
+        return bool(self.current and self.current.has_text and self.current.waiting)
+
+    @property
+    def can_deny(self) -> bool:
+        return not self._waiting.isdisjoint(self.selected)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.keep_text.setChecked(self._access.settings.keep_text)
+        self._listing.start(self._list(self.filters.filter))
+
+    def focus_search(self) -> None:
+        self.filters.search.setFocus()
+        self.filters.search.selectAll()
+
+    def reopen(self) -> None:
+        if self.current and self.can_reopen:
+            self.reopen_wanted.emit(self.current.id)
+
+    def review(self) -> None:
+        if self.current and self.can_review:
+            self.review_wanted.emit(self.current.id)
+
+    def deny(self) -> None:
+        self._do(self._chores.deny, [each for each in self.selected if each in self._waiting])
+
+    def delete(self) -> None:
+        self._do(self._deleting, self.selected)
+
+    def delete_shown(self) -> None:
+        self._do(self._deleting, self.runs.rows)
+
+    def export(self) -> None:
+        """The selection, or without one, all that the filter shows."""
+        self._do(self._chores.export, self.selected or self.runs.rows)
+
+    def export_shown(self) -> None:
+        self._do(self._chores.export, self.runs.rows)
+
+    async def _deleting(self, ids: Sequence[str]) -> str:
+        return await self._chores.delete(ids, len(self._waiting.intersection(ids)))
+
+    def _do(self, chore: Callable[[Sequence[str]], Coroutine[Any, Any, str]], ids: Sequence[str]) -> None:
+        async def work() -> None:
+            try:
+                if said := await chore(ids):
+                    self._workspace.informed.emit(said)
+            finally:
+                self._progress = ""
+                if not (task := asyncio.current_task()) or not task.cancelling():  # else the page is closing
+                    self.refresh()
+
+        if self._chore.running:
+            self._workspace.complained.emit(f"The history is still busy. {self._progress}".strip())
+        elif ids:
+            self._chore.start(work())
+
+    def _report(self, progress: str) -> None:
+        self._progress = progress
+        self.status.setText(progress)
+
+    def _keep_text(self, keep: bool) -> None:
+        self._workspace.informed.emit(
+            "Later runs keep their text."
+            if keep
+            else "Later runs keep no text, and cannot be reopened. Earlier runs keep theirs until you delete them."
+        )
+        self._access.store(keep_text=keep)
+        self.keep_text.setChecked(self._access.settings.keep_text)
+
+    def _start_over(self) -> None:
+        if self.isVisible():
+            self.filters.narrow(Filter())
+
+    async def _list(self, wanted: Filter) -> None:
+        def find() -> tuple[list[str], set[str], bool]:
+            waiting = run_ids(self.history, replace(wanted, waiting=True, failed=False))
+            return run_ids(self.history, wanted), set(waiting), bool(run_ids(self.history, Filter(), 1))
+
+        ids, self._waiting, any_kept = await asyncio.to_thread(find)
+        self.filters.count_waiting(len(self._waiting))
+        self._show_runs(ids, _nothing_found(wanted) if any_kept else _NO_RUNS)
+        self._widen.setVisible(any_kept)
+        if ids:
+            self.charts.refresh(wanted)
+
+    def _show_runs(self, ids: list[str], otherwise: str, *, fault: bool = False) -> None:
+        before, same = set(self.selected), ids == self.runs.rows
+        self.runs.show(ids)
+        if ids and not same:
+            self._select([row for row, each in enumerate(ids) if each in before] or [0])
+        self.notice.setText("" if ids else otherwise)
+        set_look(self.notice, "bad" if fault else "muted")
+        self._retry.setVisible(fault)
+        self._lists.setVisible(bool(ids))
+        self._empty.setVisible(not ids)
+        self._show_selection()
+
+    def _select(self, rows: list[int]) -> None:
+        selection, flag = QItemSelection(), QItemSelectionModel.SelectionFlag
+        # Neighbours go in one range, since Qt looks through every range for each cell that it paints.
+        spans = [[row for _, row in span] for _, span in groupby(enumerate(rows), lambda pair: pair[1] - pair[0])]
+        for span in spans if len(spans) <= 100 else [rows[:1]]:
+            selection.select(self.runs.index(span[0], 0), self.runs.index(span[-1], len(WIDTHS) - 1))
+        self.table.selectionModel().setCurrentIndex(self.runs.index(rows[0], 0), flag.NoUpdate)
+        self.table.selectionModel().select(selection, flag.ClearAndSelect)
+
+    def _show_fault(self, message: str) -> None:
+        self._listing.cancel()
+        self._show_runs([], f"{message}\nIf it is damaged, move it away, and a new one is started.", fault=True)
+        self._widen.hide()
+
+    def _show_unreadable(self, message: str) -> None:
+        self.details.show_lines([Line(message, "bad")])
+
+    def _show_selection(self) -> None:
+        ids = self.selected
+        if self.current and ids != [self.current.id]:
+            self.current = None
+        if len(ids) == 1:
+            self._reading.start(self._read(ids[0]))
+        else:
+            self._reading.cancel()
+            words = f"{count(len(ids), 'run')} are selected." if ids else "The run that you select is shown here."
+            self.details.show_lines([Line(words, "muted")])
+        several = f" · {len(ids):,} selected" if len(ids) > 1 else ""
+        self.status.setText(self._progress or count(len(self.runs.rows), "run") + several)
+        self._enable(ids)
+
+    async def _read(self, run_id: str) -> None:
+        self.current, lines = await asyncio.to_thread(described, self.history, run_id)
+        self.details.show_lines(lines)
+        self._enable([run_id])
+
+    def _enable(self, ids: list[str]) -> None:
+        waits = not self._waiting.isdisjoint(ids)
+        self._review.setVisible(waits)
+        self._deny.setVisible(waits)
+        self._review.setEnabled(self.can_review)
+        self._reopen.setEnabled(self.can_reopen)
+        for each in (self._export, self._delete):
+            each.setEnabled(bool(ids))
+        for each in (self._export_all, self._delete_all):
+            each.setEnabled(bool(self.runs.rows))
+        self.changed.emit()
+
+
+def _nothing_found(wanted: Filter) -> str:
+    if wanted.search or wanted.model or wanted.version:
+        return "No run matches. Each word must be in a run's text, model, tools, outcome or metadata."
+    if wanted.waiting or wanted.failed:
+        return "Nothing waits for review." if wanted.waiting else "No run has failed."
+    return "This project has no runs yet. Send a prompt in the Playground, or look at those of other projects."
