@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QTableView, QWidget
 
 from schemawright.app.run.history import History
 from schemawright.app.run.history.figures import Figure, Filter, Subject, by_model, by_version, subjects
-from schemawright.app.run.summary import dollars
 from schemawright.app.schema.values import count, shorten
 from schemawright.widgets.history import wording
 from schemawright.widgets.history.tables import Rows, painted_table
@@ -71,7 +70,7 @@ def _cost(figure: Figure) -> str:
     if figure.cost is None:
         return "unknown"
     unknown = f" + {figure.runs - figure.priced:,} unknown" if figure.priced < figure.runs else ""
-    return f"{dollars(figure.cost)}{unknown} ({dollars(figure.cost_per_run)} a run)"
+    return f"{wording.cost(figure.cost)}{unknown} ({wording.cost(figure.cost_per_run)} a run)"
 
 
 class Charts(QWidget):

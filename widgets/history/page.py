@@ -3,10 +3,9 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
@@ -18,7 +17,7 @@ from schemawright.widgets.history.chores import Chores
 from schemawright.widgets.history.details import Details, Line, described
 from schemawright.widgets.history.filter_bar import FilterBar
 from schemawright.widgets.history.run_list import WIDTHS, RunList
-from schemawright.widgets.history.tables import painted_table
+from schemawright.widgets.history.tables import painted_table, select_rows, selected_rows
 from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import STRETCH, button, column, label, panel, row, set_look, splitter
 from schemawright.widgets.tasks import Job
@@ -36,8 +35,9 @@ class HistoryPage(QWidget):
         super().__init__()
         self._workspace, self._access, self.history = workspace, access, History()
         self.current: Run | None = None  # the selected run, if there is just one
+        self._selected: list[str] = []
         self._waiting: set[str] = set()
-        self._progress = ""
+        self._progress, self._shown = "", Filter()
         self._listing, self._reading = Job(self, self._show_fault), Job(self, self._show_unreadable)
         self._chore, self._chores = Job(self, workspace.complained.emit), Chores(self, self.history, self._report)
         self.status, self.filters = label(look="muted"), FilterBar(workspace)
@@ -48,9 +48,9 @@ class HistoryPage(QWidget):
         self.runs.arrived.connect(self.table.viewport().update)
         self.table.selectionModel().selectionChanged.connect(self._show_selection)
         self.table.doubleClicked.connect(self.reopen)
-        self.filters.changed.connect(self.refresh)
+        self.filters.changed.connect(lambda: self.refresh() if self.isVisible() else None)
         self.charts.narrowed.connect(self.filters.narrow)
-        workspace.replaced.connect(self._start_over)
+        workspace.replaced.connect(lambda: self.filters.narrow(Filter()))
         self._show_selection()
 
     def _main_part(self) -> QWidget:
@@ -85,8 +85,7 @@ class HistoryPage(QWidget):
     @property
     def selected(self) -> list[str]:
         """The ids of the selected runs, newest first."""
-        spans = {(span.top(), span.bottom() + 1) for span in self.table.selectionModel().selection()}  # type: ignore[attr-defined]
-        return list(dict.fromkeys(each for top, end in sorted(spans) for each in self.runs.rows[top:end]))
+        return self._selected
 
     @property
     def can_reopen(self) -> bool:
@@ -167,10 +166,6 @@ class HistoryPage(QWidget):
         self._access.store(keep_text=keep)
         self.keep_text.setChecked(self._access.settings.keep_text)
 
-    def _start_over(self) -> None:
-        if self.isVisible():
-            self.filters.narrow(Filter())
-
     async def _list(self, wanted: Filter) -> None:
         def find() -> tuple[list[str], set[str], bool]:
             waiting = run_ids(self.history, replace(wanted, waiting=True, failed=False))
@@ -178,31 +173,26 @@ class HistoryPage(QWidget):
 
         ids, self._waiting, any_kept = await asyncio.to_thread(find)
         self.filters.count_waiting(len(self._waiting))
-        self._show_runs(ids, _nothing_found(wanted) if any_kept else _NO_RUNS)
+        # After a deletion the selection stays where it was. Under another filter it starts at the top.
+        place, self._shown = self.table.currentIndex().row() if wanted == self._shown else 0, wanted
+        self._show_runs(ids, _nothing_found(wanted) if any_kept else _NO_RUNS, place)
         self._widen.setVisible(any_kept)
         if ids:
             self.charts.refresh(wanted)
 
-    def _show_runs(self, ids: list[str], otherwise: str, *, fault: bool = False) -> None:
-        before, same = set(self.selected), ids == self.runs.rows
+    def _show_runs(self, ids: list[str], otherwise: str, place: int = 0, *, fault: bool = False) -> None:
+        same = ids == self.runs.rows
         self.runs.show(ids)
         if ids and not same:
-            self._select([row for row, each in enumerate(ids) if each in before] or [0])
+            before = set(self.selected)
+            still_there = [number for number, each in enumerate(ids) if each in before]
+            select_rows(self.table, still_there or [min(max(place, 0), len(ids) - 1)])
         self.notice.setText("" if ids else otherwise)
         set_look(self.notice, "bad" if fault else "muted")
         self._retry.setVisible(fault)
         self._lists.setVisible(bool(ids))
         self._empty.setVisible(not ids)
         self._show_selection()
-
-    def _select(self, rows: list[int]) -> None:
-        selection, flag = QItemSelection(), QItemSelectionModel.SelectionFlag
-        # Neighbours go in one range, since Qt looks through every range for each cell that it paints.
-        spans = [[row for _, row in span] for _, span in groupby(enumerate(rows), lambda pair: pair[1] - pair[0])]
-        for span in spans if len(spans) <= 100 else [rows[:1]]:
-            selection.select(self.runs.index(span[0], 0), self.runs.index(span[-1], len(WIDTHS) - 1))
-        self.table.selectionModel().setCurrentIndex(self.runs.index(rows[0], 0), flag.NoUpdate)
-        self.table.selectionModel().select(selection, flag.ClearAndSelect)
 
     def _show_fault(self, message: str) -> None:
         self._listing.cancel()
@@ -213,7 +203,7 @@ class HistoryPage(QWidget):
         self.details.show_lines([Line(message, "bad")])
 
     def _show_selection(self) -> None:
-        ids = self.selected
+        self._selected = ids = selected_rows(self.table, self.runs)
         if self.current and ids != [self.current.id]:
             self.current = None
         if len(ids) == 1:

@@ -15,7 +15,7 @@ from schemawright.widgets.tasks import Job
 from schemawright.widgets.theme import colour, font
 
 PAGE = 40
-WIDTHS = (13, 0, 23, 23, 8, 16, 10)
+WIDTHS = (13, 0, 22, 22, 8, 17, 11)
 _PAGES_KEPT = 25
 _OUTCOME = 3
 Cell = tuple[str, str, str]  # the upper line, its colour, and the lower line
@@ -96,6 +96,6 @@ def _cells(run: Run) -> list[Cell]:
         (summary.model, "text", wording.mode(summary)),
         (*wording.state(run), ", ".join(text for text, _ in wording.layers(summary, spelt=True))),
         (str(summary.retries), "text" if summary.retries else "muted", ""),
-        (f"{summary.seconds:,.1f} s", "text", wording.tokens(summary)),
+        (f"{summary.seconds:,.2f} s", "text", wording.tokens(summary)),
         (wording.cost(summary.cost), "muted" if summary.cost is None else "text", ""),
     ]

@@ -1,9 +1,18 @@
 """What the list of runs and the charts share: rows of one height, painted by the page."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, QRect, Qt
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    Qt,
+)
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
@@ -14,6 +23,7 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 T = TypeVar("T")
 _ROOT = QModelIndex()
+_MOST_RANGES = 100  # Qt looks through every range of the selection for each cell that it paints
 
 
 class Rows(QAbstractTableModel, Generic[T]):
@@ -66,7 +76,8 @@ class _Painter(QStyledItemDelegate):
 
 def painted_table(name: str, rows: Rows[Any], lines: int, widths: Sequence[int]) -> QTableView:
     """`widths` are in digits, so that they grow with the font. Columns of width 0 share what is left."""
-    table = QTableView(showGrid=False, tabKeyNavigation=False)
+    table = QTableView(showGrid=False)
+    table.setTabKeyNavigation(False)
     table.setAccessibleName(name)
     table.setModel(rows)
     table.setItemDelegate(_Painter(table, rows))
@@ -86,3 +97,23 @@ def painted_table(name: str, rows: Rows[Any], lines: int, widths: Sequence[int])
         else:
             header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
     return table
+
+
+def selected_rows(table: QTableView, rows: Rows[T]) -> list[T]:
+    """By ranges. Qt's own selectedRows asks the model about each cell."""
+    selection, found, done = table.selectionModel().selection(), list[T](), 0
+    ranges = map(selection.at, range(selection.count()))
+    for top, end in sorted((each.top(), each.bottom() + 1) for each in ranges):
+        found += rows.rows[max(top, done) : end]
+        done = max(done, end)
+    return found
+
+
+def select_rows(table: QTableView, numbers: list[int]) -> None:
+    """If they are too scattered, only the first."""
+    model, selection, flag = table.model(), QItemSelection(), QItemSelectionModel.SelectionFlag
+    ranges = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    for each in ranges if len(ranges) <= _MOST_RANGES else [numbers[:1]]:
+        selection.select(model.index(each[0], 0), model.index(each[-1], model.columnCount() - 1))
+    table.selectionModel().setCurrentIndex(model.index(numbers[0], 0), flag.NoUpdate)
+    table.selectionModel().select(selection, flag.ClearAndSelect)

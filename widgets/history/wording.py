@@ -52,7 +52,7 @@ def mode(summary: Summary) -> str:
 
 
 def cost(amount: float | None) -> str:
-    return "unknown" if amount is None else dollars(amount)
+    return "unknown" if amount is None else dollars(amount).replace("under ", "<")
 
 
 def tokens(summary: Summary) -> str:
