@@ -57,6 +57,14 @@ def test_output_schemas_are_probed_only_where_the_facts_differ():
     assert outputs("anthropic-strict") == {"property-name", "root-keyword", "root-type"}
 
 
+def holds(body, part):
+    """Gemini keeps the output schema beside the limit on tokens."""
+    return all(
+        body.get(key, {}).items() >= value.items() if key == "generationConfig" else body.get(key) == value
+        for key, value in part.items()
+    )
+
+
 async def test_probes_go_out_as_written_after_a_control(opened, server, wire):
     model = await opened(wire)
     server.play(lambda request: REFUSED if '"oneOf"' in json.dumps(request.body) else OK)
@@ -65,11 +73,11 @@ async def test_probes_go_out_as_written_after_a_control(opened, server, wire):
     verdict = "differs" if wire == "gemini" else "agrees"  # our data says that Gemini takes oneOf
     assert (results["unsupported-keyword", "oneOf", "tool"].verdict, report.failure) == (verdict, "")
     assert results["unsupported-keyword", "oneOf", "tool"].said == "That will not do"
-    assert results["open-object", "", "tool"].verdict == "differs"
-    assert server.requests[0].body.items() >= report.plan.controls["tool"].body.items()
+    assert results["unresolved-reference", "missing", "tool"].verdict == "differs"
+    assert holds(server.requests[0].body, report.plan.controls["tool"].body)
     for result in report.results:
-        assert any(request.body.items() >= result.probe.body.items() for request in server.requests)
-    assert all(16 in request.body.values() for request in server.requests)
+        assert any(holds(request.body, result.probe.body) for request in server.requests)
+    assert all(16 in request.body.get("generationConfig", request.body).values() for request in server.requests)
     assert report.requests == len(server.requests) <= len(report.plan.requests)
 
 
