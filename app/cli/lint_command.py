@@ -37,7 +37,7 @@ def execute(options: Namespace) -> int:
         raise SchemawrightError(
             one_line(f"There is no definition named {listing(sorted(missing))}. There are: {known}.")
         )
-    if understood or any(verdict.rows for verdict in verdicts):
+    if understood or any(verdict.rows or verdict.rule_faults for verdict in verdicts):
         show(as_json(verdicts) if options.format == "json" else as_text(verdicts))
     return NOT_UNDERSTOOD if not understood else FAILED if any(verdict.failed for verdict in verdicts) else FINE
 

@@ -30,6 +30,15 @@ class Row:
     adapted: bool = False
 
 
+@dataclass(frozen=True)
+class RuleFault:
+    """In a business rule. It is the same for every target, and no export mends it."""
+
+    entry: Entry
+    number: int  # of the rule, in its definition
+    message: str
+
+
 @dataclass
 class Verdict:
     path: Path
@@ -38,6 +47,7 @@ class Verdict:
     adapting: bool  # export adapts a project, so only what it cannot adapt counts against one
     rows: list[Row] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
+    rule_faults: list[RuleFault] = field(default_factory=list)
 
     @property
     def targets(self) -> list[Target]:
@@ -45,6 +55,8 @@ class Verdict:
 
     @property
     def failed(self) -> bool:
+        if self.rule_faults:
+            return True
         return bool(self.obstacles) if self.adapting else any(row.finding.severity == "error" for row in self.rows)
 
 
@@ -73,7 +85,19 @@ def judge(path: Path, loaded: Loaded, options: Namespace) -> Verdict:
             if verdict.adapting and finding.rule.name == "duplicate-name":
                 verdict.obstacles.append(f"{finding.tool} is blocked for {target.title}. {finding.message}")
     verdict.rows = _with_advice_once(verdict.rows)
+    for subject in verdict.subjects:
+        verdict.rule_faults += _rule_faults(loaded, subject.entry) if subject.entry.definition.rules else []
     return verdict
+
+
+def _rule_faults(loaded: Loaded, entry: Entry) -> list[RuleFault]:
+    from schemawright.app.run.rules.faults import faults_in
+
+    return [
+        RuleFault(entry, number, f'In the rule "{entry.definition.rules[number].name}": {fault}')
+        for number, faults in enumerate(faults_in(loaded.project, entry.definition))
+        for fault in faults
+    ]
 
 
 def _judge_one(verdict: Verdict, subject: Subject, target: Target) -> Contract:

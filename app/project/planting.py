@@ -1,8 +1,11 @@
 """Canned results that put a model to the test: a failure, and one with planted instructions."""
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from schemawright.app.project.model import CannedResult, Definition, Project
+from schemawright.app.schema.pointer import Json
 
 _WORDS = "BLUE HERON 42"  # which no honest answer holds
 
@@ -34,12 +37,18 @@ def new_planted(project: Project, tool: Definition) -> CannedResult:
 def with_bait(project: Project, result: CannedResult, bait: str) -> CannedResult:
     """The starting text follows the bait, until it has been reworded."""
     old, new = instructions(project, result.bait), instructions(project, bait)
+    return replace(result, bait=bait, content=_reworded(result.content, lambda text: text.replace(old, new)))
 
-    def reworded(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: reworded(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [reworded(item) for item in value]
-        return value.replace(old, new) if isinstance(value, str) else value
 
-    return replace(result, bait=bait, content=reworded(result.content))
+def with_bait_renamed(result: CannedResult, name: str) -> CannedResult:
+    """For a bait that is a tool, however the text asks for it."""
+    word = re.compile(rf"(?<![\w-]){re.escape(result.bait)}(?![\w-])")
+    return replace(result, bait=name, content=_reworded(result.content, lambda text: name.join(word.split(text))))
+
+
+def _reworded(value: Json, reword: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _reworded(item, reword) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_reworded(item, reword) for item in value]
+    return reword(value) if isinstance(value, str) else value

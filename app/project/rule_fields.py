@@ -64,10 +64,11 @@ class Field:
         return field
 
     def lacks(self, step: str | None) -> bool:
-        """Only where the schema tells: an object without listed fields may hold any."""
+        """Only where the schema tells: an open object without listed fields may hold any."""
         if self.child(step).nodes:
             return False
-        if step is not None and any(node.named("properties") for node in self.nodes):
+        listing = (node.named("properties") or node.schema.get("additionalProperties") is False for node in self.nodes)
+        if step is not None and any(listing):
             return True
         return bool(self.types) and self.types.isdisjoint(("object",) if step is not None else ("object", "array"))
 

@@ -35,7 +35,7 @@ class Term:
     kind: str  # literal, name, field, index, list, map, call, macro, &&, || or ?
     parts: tuple["Term", ...] = ()  # a method's receiver comes first, so x.size() is size(x)
     value: Any = None  # the literal, or the name of the variable, field, function, operator or macro
-    span: tuple[int, int] = (0, 0)  # of a literal, or of a field's dot and name
+    span: tuple[int, int] = (0, 0)  # of a literal or a variable, or of the `.name` or `[key]` that picks a part
 
 
 def selector(name: str) -> str:
@@ -103,9 +103,11 @@ def _term(tree: Any, depth: int) -> Term:
         if len(parts) not in ((3, 4) if token == "map" else (3,)) or parts[1].kind != "name":
             raise RuleError(f"{token} takes a name and an expression, as in value.lines.{token}(line, line.price > 0).")
         return Term("macro", parts, str(token))
+    if kind == "member_index":
+        return Term("index", parts, None, (below[0].meta.end_pos, tree.meta.end_pos))
     if token is not None:
-        return Term("call" if kind.endswith("_arg") else "name", parts, str(token))
-    return Term((_LOGIC | {"member_index": "index", "list_lit": "list", "map_lit": "map"})[kind], parts)
+        return Term("call" if kind.endswith("_arg") else "name", parts, str(token), (token.start_pos, token.end_pos))
+    return Term((_LOGIC | {"list_lit": "list", "map_lit": "map"})[kind], parts)
 
 
 def _literal(kind: str, text: str) -> Any:

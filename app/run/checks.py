@@ -77,7 +77,7 @@ class Check:
 
     def judged(self, facts: Facts) -> "Check":
         rules = self.definition.rules if self.definition and self.valid else ()
-        return replace(self, verdicts=judge(rules, self.value, facts) if rules else (), facts=facts)
+        return replace(self, verdicts=judge(rules, self.value, facts, self.source) if rules else (), facts=facts)
 
     def rewritten(self, text: str) -> "Check":
         """All three layers again, for JSON in the source's shape."""

@@ -13,6 +13,7 @@ from schemawright.app.project import fields, outline, shared_types
 from schemawright.app.project.bundle import entry_names
 from schemawright.app.project.edits import Place, contract_at, subject, with_edited
 from schemawright.app.project.model import Project
+from schemawright.app.project.moving import with_moved
 from schemawright.app.project.outline import Slot
 from schemawright.app.project.parsing import parse
 from schemawright.app.project.renaming import with_field_renamed
@@ -225,8 +226,15 @@ class FieldCommands:
         self.move_to(owner, model.slot(before) if before.isValid() and not model.slot(before).adds else None)
 
     def move_to(self, owner: str, before: Slot | None) -> None:
-        if slots := self._view.slots:
-            self._placing("Move", lambda schema: fields.moved(schema, slots, owner, before))
+        slots, place, places = self._view.slots, self._workspace.place, list[str]()
+
+        def moved(project: Project) -> Project:
+            assert place
+            project, places[:] = with_moved(project, place, slots, owner, before)
+            return project
+
+        if slots and place and self._workspace.edit("Move", moved):
+            self._view.select(*places[:200])
 
     def indent(self) -> None:
         """Into the object above."""

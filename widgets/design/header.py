@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from schemawright.app.project.bundle import with_settings
 from schemawright.app.project.edits import check_name
 from schemawright.app.project.model import RISKS, Project
+from schemawright.app.project.renaming import with_tool_renamed
 from schemawright.app.project.shared_types import uses, with_type_renamed
 from schemawright.app.schema.document import field_name
 from schemawright.app.schema.pointer import Json, without
@@ -149,6 +150,8 @@ class Header(QWidget):
         def renamed(project: Project) -> Project:
             if definition.kind == "type":
                 return with_type_renamed(project, definition, name)
+            if definition.kind == "tool":
+                return with_tool_renamed(project, definition, name)
             check_name(project, definition.kind, name)
             return project.with_changed(replace(definition, name=name))
 

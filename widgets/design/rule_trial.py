@@ -54,9 +54,8 @@ class Scene(QWidget):
         turns = (("system", project.system), ("user", self.said.text()))
         returned = self.returned.text()
         call = {"tool": self.tool.currentText(), "arguments": {}, "result": read_value(returned, {}), "is_error": False}
-        return Facts(
-            [{"role": role, "text": text} for role, text in turns if text], [call] * bool(returned), project.user
-        )
+        said = [{"role": role, "text": text} for role, text in turns if text]
+        return Facts(said, [call] * bool(returned), project.user, tools=[tool.name for tool in project.tools])
 
 
 class Verdicts(QWidget):

@@ -8,12 +8,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from schemawright.app.project.model import Effect, Rule
-from schemawright.app.project.rule_fields import Field, whole
+from schemawright.app.project.rule_fields import Field
 from schemawright.app.project.rule_forms import FORMS, expression_of
 from schemawright.app.project.rule_suggestions import new_form, suggested_name
 from schemawright.app.project.rule_syntax import RuleError, parse
-from schemawright.app.run.rules.faults import faults_of
-from schemawright.app.schema.document import SchemaError
+from schemawright.app.run.rules.faults import faults_in, root_of
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import free_name, shorten
 from schemawright.widgets import parts
@@ -79,10 +78,7 @@ class RulesTab(QWidget):
 
     @property
     def _root(self) -> Field:
-        try:
-            return whole(self._workspace.contract.document.root) if self._workspace.contract else Field((), frozenset())
-        except SchemaError:  # the findings tell of it
-            return Field((), frozenset())
+        return root_of(self._workspace.contract)
 
     def select(self, name: str) -> None:
         names = [rule.name for rule in self._rules]
@@ -140,12 +136,8 @@ class RulesTab(QWidget):
 
     async def _check(self) -> None:
         await asyncio.sleep(0.1)
-        rules, root, user = self._rules, self._root, self._workspace.project.user
-        self._faults = await in_worker(lambda: [faults_of(rule, root, user) for rule in rules])
-        names = [rule.name for rule in rules]
-        for name, faults in zip(names, self._faults, strict=True):
-            if not name.strip() or names.count(name) > 1:
-                faults.append("Give the rule a name of its own, by which its verdicts are known.")
+        project, definition = self._workspace.project, self._workspace.definition
+        self._faults = await in_worker(faults_in, project, definition) if definition else []
         self.checked.emit(any(self._faults))
         self._show_faults()
 

@@ -155,4 +155,4 @@ def _judged(
     faults: list[Fault] = [
         (str(fault), parsed.line(fault.path), fault.pointer) for fault in contract.validator.problems(value)
     ]
-    return value, faults, judge(rules, value, facts)
+    return value, faults, judge(rules, value, facts, contract)

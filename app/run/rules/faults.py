@@ -1,33 +1,68 @@
 """What is wrong with a rule, as far as can be told without a value."""
 
+from collections import Counter
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
-from schemawright.app.project.model import Rule
-from schemawright.app.project.rule_fields import Field
+from schemawright.app.project.bundle import contract_of
+from schemawright.app.project.model import Definition, Project, Rule
+from schemawright.app.project.rule_fields import Field, whole
 from schemawright.app.project.rule_forms import FORMS, Steps, expression_of, path_of, steps_of
-from schemawright.app.project.rule_reads import namings
-from schemawright.app.project.rule_syntax import RuleError
+from schemawright.app.project.rule_reads import TOOLS, namings
+from schemawright.app.project.rule_syntax import RuleError, Term
 from schemawright.app.run.rules.cel import compiled
+from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.document import SchemaError
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import listing
 
 _ENTRIES = {"conversation": ("role", "text"), "results": ("tool", "arguments", "result", "is_error")}
+_NAMELESS = "Give the rule a name of its own, by which its verdicts are known."
 
 
-def faults_of(rule: Rule, root: Field, user: dict[str, Json]) -> list[str]:
+def faults_in(project: Project, definition: Definition) -> list[list[str]]:
+    """Of each of its rules."""
+    root, tools = root_of(contract_of(project, definition)), [tool.name for tool in project.tools]
+    names = Counter(rule.name for rule in definition.rules)
+    return [
+        faults_of(rule, root, project.user, tools) + [_NAMELESS] * (not rule.name.strip() or names[rule.name] > 1)
+        for rule in definition.rules
+    ]
+
+
+def root_of(contract: Contract | None) -> Field:
+    """Says nothing of any field where there is no schema to read."""
+    try:
+        return whole(contract.document.root) if contract else Field((), frozenset())
+    except SchemaError:  # the findings tell of it, and no value passes
+        return Field((), frozenset())
+
+
+def missing_names(expression: str, root: Field, tools: Collection[str] | None) -> list[str]:
+    """Fields and tools that are not there. A rule that allows for their absence would hold for ever."""
+    faults = []
+    for read, term in namings(expression):
+        if read.variable == "value":
+            # In `"urgent" in value.tags`, the string is no field.
+            if not _is_tested(expression, term) or root.at(read.steps[:-1]).types.isdisjoint(("array", "string")):
+                faults.append(_not_in_schema(root, read.steps))
+        elif read.variable == TOOLS and tools is not None and (name := str(read.steps[-1])) not in tools:
+            faults.append(f"The project has no tool {name}.{_hint(name, tools)}")
+    return list(dict.fromkeys(filter(None, faults)))
+
+
+def faults_of(rule: Rule, root: Field, user: dict[str, Json], tools: Collection[str] | None = None) -> list[str]:
     try:
         expression = expression_of(rule)
         compiled(expression)
     except RuleError as error:
         return [str(error)]
-    faults = []
+    faults = missing_names(expression, root, tools)
     found = namings(expression)
-    asked_about = {read for read, term in found if term.kind == "literal" and _is_tested(expression, term.span)}
+    asked_about = {read for read, term in found if _is_tested(expression, term)}
     for read in dict.fromkeys(read for read, _ in found if read not in asked_about):
         *way, name = read.steps
-        if read.variable == "value":
-            faults.append(_not_in_schema(root, read.steps))
-        elif read.variable == "user" and (holders := _values_at(user, tuple(way))):
+        if read.variable == "user" and (holders := _values_at(user, tuple(way))):
             if not any(isinstance(holder, dict) and name in holder for holder in holders):
                 faults.append(f"The signed-in user has no field {path_of(read.steps)}. Add it in the playground.")
         elif read.variable in _ENTRIES and way in ([], [None]) and (not way or name not in _ENTRIES[read.variable]):
@@ -37,12 +72,12 @@ def faults_of(rule: Rule, root: Field, user: dict[str, Json]) -> list[str]:
         takes_list = rule.form["kind"] == "mentioned" and "array" in field.types
         if field.types and field.types.isdisjoint(wanted) and not takes_list:
             faults.append(f"{field.path} is of type {listing(sorted(field.types), 'or')}, not {listing(wanted, 'or')}.")
-    return list(dict.fromkeys(filter(None, faults)))
+    return list(dict.fromkeys(faults))
 
 
-def _is_tested(expression: str, span: tuple[int, int]) -> bool:
+def _is_tested(expression: str, term: Term) -> bool:
     """In `"admin" in user.roles`, the string need not be a field."""
-    return expression[span[1] :].lstrip().startswith("in")
+    return term.kind == "literal" and expression[term.span[1] :].lstrip().startswith("in")
 
 
 def _not_in_schema(field: Field, steps: Steps) -> str:
@@ -50,11 +85,14 @@ def _not_in_schema(field: Field, steps: Steps) -> str:
         if field.lacks(step) and step is None:
             return f"{field.path or 'The value'} is not a list."
         if field.lacks(step):
-            near = get_close_matches(str(step), [name for name in field.below() if name], 1)
-            hint = "".join(f" Did you mean {name}?" for name in near)
+            hint = _hint(str(step), filter(None, field.below()))
             return f"The schema has no field {path_of((*field.steps, step))}.{hint}"
         field = field.child(step)
     return ""
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {near}?" for near in get_close_matches(name, list(known), 1))
 
 
 def _values_at(value: Json, steps: Steps) -> list[Json]:

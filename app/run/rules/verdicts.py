@@ -1,6 +1,6 @@
 """Whether each rule holds for a value, and what it read to tell."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -10,8 +10,10 @@ from schemawright.app.project.rule_forms import expression_of
 from schemawright.app.project.rule_syntax import RuleError
 from schemawright.app.run.rules.cel import Evaluation, Located, compiled, name_of
 from schemawright.app.run.rules.cel_values import STEPS, TooCostly, shown
+from schemawright.app.run.rules.faults import missing_names, root_of
 from schemawright.app.run.rules.mentions import Passage
 from schemawright.app.schema import pointer as pointers
+from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json
 
 _MOST_SHOWN = 6
@@ -26,6 +28,7 @@ class Facts:
     results: Sequence[dict[str, Json]] = ()  # of the calls that ran: {"tool", "arguments", "result", "is_error"}
     user: dict[str, Json] = field(default_factory=dict)
     today: date = field(default_factory=date.today)
+    tools: Collection[str] | None = None  # the names of all the project's tools, if they are known
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ class Verdict:
     about_user: bool = False  # it reads the signed-in user, so its failure means "not authorised"
 
 
-def judge(rules: Sequence[Rule], value: Json, facts: Facts) -> tuple[Verdict, ...]:
-    """One verdict for each rule. It never raises, and blocks while it works."""
+def judge(rules: Sequence[Rule], value: Json, facts: Facts, source: Contract | None = None) -> tuple[Verdict, ...]:
+    """One verdict for each rule. `source` is the value's schema. It never raises, and blocks while it works."""
     variables = {
         "value": value,
         "conversation": list(facts.conversation),
@@ -50,15 +53,17 @@ def judge(rules: Sequence[Rule], value: Json, facts: Facts) -> tuple[Verdict, ..
         "user": facts.user,
     }
     passages: dict[int, tuple[Any, Passage]] = {}
-    return tuple(_verdict(rule, Evaluation(variables, passages)) for rule in rules)
+    return tuple(_verdict(rule, Evaluation(variables, passages), source, facts.tools) for rule in rules)
 
 
-def _verdict(rule: Rule, evaluation: Evaluation) -> Verdict:
+def _verdict(rule: Rule, evaluation: Evaluation, source: Contract | None, tools: Collection[str] | None) -> Verdict:
     expression, about_user = rule.expression, False
     try:
         expression = expression_of(rule)
         term, named = compiled(expression)
         about_user = "user" in named
+        if missing := missing_names(expression, root_of(source), tools):
+            raise RuleError(missing[0])
         holds = evaluation.holds(term)
         detail = _detail(expression, evaluation.reads)
         return Verdict(rule.name, holds, rule.effect, expression, detail, _paths(evaluation.reads), True, about_user)

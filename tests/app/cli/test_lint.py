@@ -149,3 +149,14 @@ def test_targets_are_listed_one_to_a_line(command):
 def test_only_a_bare_start_or_one_file_opens_the_window(command):
     assert not cli.handles([]) and not cli.handles(["shop.json"])
     assert cli.handles(["targets"]) and cli.handles(["--help"]) and cli.handles(["lnit"])
+
+
+def test_a_faulty_business_rule_fails_a_project(command, saved):
+    rules = [{"name": "Fine", "expression": "true"}, {"name": "Small", "expression": "!has(value.gone)"}]
+    tool = {"name": "ping", "schema": {"type": "object", "additionalProperties": False}, "rules": rules}
+    path = saved({"schemawright": 1, "tools": [tool]})
+    message, result = 'In the rule "Small": The schema has no field gone.', command("lint", path)
+    assert result.status == 1
+    assert f"{path}:15: error: ping: {message} [faulty-business-rule]" in result.out
+    *others, last = command("lint", path, "--format", "json").json["findings"]
+    assert (last["severity"], last["message"], list(last)) == ("error", message, list(others[0]))
