@@ -57,6 +57,8 @@ def execute(options: Namespace) -> int:
         )
     if options.compare and options.mcp:
         raise SchemawrightError("A comparison uses canned results, so it takes no --mcp.")
+    if options.conversation and options.no_history:
+        raise SchemawrightError("--conversation finds earlier actions in the history, so it takes no --no-history.")
     if options.model is None:
         options.model = default_model(load_settings())
         say(f"Using the model {options.model}.")

@@ -38,8 +38,8 @@ class Conversation:
 
     async def send(self, model: Model | str, setup: Setup, prompt: str | None) -> AsyncGenerator[Event, None]:
         """Ends with a Finished event. To stop it, cancel the task that reads it. With no prompt, a rerun goes on."""
-        if prompt is None and (not self.steps or isinstance(self.steps[-1], Finished)):
-            raise SchemawrightError("The prompt is empty.")
+        if prompt is None:
+            self.verify_unfinished()
         try:
             if prompt is not None:
                 yield self.add(Prompted(prompt))
@@ -49,6 +49,11 @@ class Conversation:
         finally:
             self.memory.rerun = False
             self.close_turn()
+
+    def verify_unfinished(self) -> None:
+        """Only a turn that has not ended can go on without a prompt."""
+        if not self.steps or isinstance(self.steps[-1], Finished):
+            raise SchemawrightError("The prompt is empty.")
 
     def close_turn(self) -> None:
         if self.steps and not isinstance(self.steps[-1], Finished):
@@ -81,7 +86,7 @@ class Conversation:
         new = Conversation()
         new.memory = replace(self.memory, steps=self.steps[:length], rerun=True)
         new.runs = [(run, end) for run, end in self.runs if end <= length]
-        new.replaces = next((run for run, end in self.runs if end > length), "")
+        new.replaces = next((run for run, end in self.runs if end > length), self.replaces)
         return new
 
     def edited(self, number: int, *texts: str) -> "Conversation":

@@ -41,7 +41,8 @@ def messages_of(steps: Sequence[Step], fingerprint: object = None) -> list[Messa
                 if results := tuple(_stand_in(check, step) for check in step.checks if check.call):
                     pending.append(ResultsMessage(results))
                 if is_calling(step):
-                    kept, pending, prompt = kept + pending, [], []
+                    kept += pending
+                    pending, prompt = [], []
             case Returned(check, result) if kept and isinstance(last := kept[-1], ResultsMessage) and check.call:
                 told = (_told(check, result) if old.call.id == check.call.id else old for old in last.results)
                 kept[-1] = ResultsMessage(tuple(told))

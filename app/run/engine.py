@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from schemawright.app.project.model import Project
 from schemawright.app.run.conversation import Conversation
-from schemawright.app.run.events import Event, Finished, Notice, Outcome, Running, Step
+from schemawright.app.run.events import Event, Finished, Notice, Returned, Running, Step
 from schemawright.app.run.history import History
 from schemawright.app.run.models import Model, Models, Progress, Unavailable
 from schemawright.app.run.recorder import Recorder
@@ -20,6 +21,7 @@ from schemawright.app.run.request import Request, Setup, look_up
 from schemawright.app.run.results import Approver, RealTool, Responder, canned, handled_by
 from schemawright.app.schema.values import listing
 from schemawright.app.settings import load_settings, update_settings
+from schemawright.providers.connections import LOCAL
 from schemawright.providers.errors import SchemawrightError
 
 if TYPE_CHECKING:
@@ -77,17 +79,23 @@ class Engine:
     ) -> Report:
         """A run that fails gives a report too. Only a request that makes no sense raises."""
         conversation = conversation or Conversation()
-        before = {id(step): step for step in conversation.steps}
+        before = len(conversation.steps)
         async with aclosing(self.stream(request, conversation)) as stream:
             async for event in stream:
                 if on_event:
                     on_event(event)
-        return report_of([step for step in conversation.memory.turn if id(step) not in before])
+        # Not the earlier messages, nor what a rerun took over.
+        return report_of(conversation.memory.turn[before - len(conversation.steps) :])
 
     async def compare(self, request: Request) -> dict[str, Report]:
         """The same request on each of its models at once."""
+        request.verify()
         self.verify_comparison(request.specs)
-        runs = (self.for_comparing(request, spec).run(replace(request, models=spec)) for spec in request.specs)
+        pairs = [(self.for_comparing(request, spec), replace(request, models=spec)) for spec in request.specs]
+        for engine, single in pairs:  # a missing key must show before the others have been paid for
+            if single.specs != [LOCAL]:
+                await engine._open(single, single.specs[0])
+        runs = (engine.run(single) for engine, single in pairs)
         return dict(zip(request.specs, await asyncio.gather(*runs), strict=True))
 
     @staticmethod
@@ -105,14 +113,15 @@ class Engine:
     async def stream(self, request: Request, conversation: Conversation) -> AsyncGenerator[Event, None]:
         """Ends with Finished. To stop it, cancel the task that reads it."""
         request.verify()
+        if not request.turns:
+            conversation.verify_unfinished()
         setup = await self._setup(request)
         preferred: Model | str = request.specs[0]
         if not setup.fallbacks:  # then a model that is unknown or has no key is the caller's mistake
             try:
                 preferred = await self._open(request, request.specs[0])
-            except Unavailable as error:
-                yield conversation.add(Finished(Outcome.ERROR, str(error)))
-                return
+            except Unavailable as error:  # a failure like any other: it is kept, and may go to a person
+                setup = replace(setup, open=partial(_unavailable, error))
         spoken = groupby((turn for turn in request.turns if turn[0] != "system"), key=itemgetter(0))
         said = [(role, "\n\n".join(text for _, text in turns)) for role, turns in spoken]
         for role, text in said[:-1]:
@@ -169,12 +178,17 @@ class Engine:
 
     async def _get_agreement(self, spec: str) -> None:
         """A shared project must not decide by itself who else sees this user's prompts."""
-        agreed, pair = (await asyncio.to_thread(load_settings)).agreed, (self.project.name, spec)
-        if pair in agreed:
+        pair = (self.project.name, spec)
+        if pair in (await asyncio.to_thread(load_settings)).agreed:
             return
         if not self.agree or not await self.agree(spec):
             raise SchemawrightError("It is on another connection, and you have not agreed to this project's use of it.")
-        await asyncio.to_thread(update_settings, agreed=(*agreed, pair))
+        # Read afresh, since an agreement may have been withdrawn while the question was open.
+        await asyncio.to_thread(lambda: update_settings(agreed=(*load_settings().agreed, pair)))
+
+
+async def _unavailable(error: Unavailable, spec: str) -> Model:
+    raise error
 
 
 def _connection(spec: str) -> str:
@@ -184,31 +198,40 @@ def _connection(spec: str) -> str:
 async def _recorded(
     running: AsyncGenerator[Event, None], conversation: Conversation, recorder: Recorder
 ) -> AsyncGenerator[Event, None]:
-    saved: list[Step] = []
+    saved: Step | None = None  # the last step of the last save
+    writing: asyncio.Task[str] | None = None
 
-    async def save() -> str:
-        saved[:] = conversation.steps
+    async def write(steps: list[Step], earlier: asyncio.Task[str] | None) -> str:
+        if earlier:  # a stop leaves it going, and it must not land after this one
+            await earlier
         try:
-            await asyncio.shield(asyncio.to_thread(recorder.save, list(saved)))
+            await asyncio.to_thread(recorder.save, steps)
         except SchemawrightError as error:
             return f"This run is not kept. {error}"
         return ""
 
+    async def save() -> str:
+        nonlocal saved, writing
+        saved, writing = conversation.steps[-1], asyncio.create_task(write(list(conversation.steps), writing))
+        return await asyncio.shield(writing)
+
     try:
         async with aclosing(running):
             async for event in running:
-                # A real action is on record before it runs, and a run before its caller hears the end.
-                if isinstance(event, Running) and event.result.real:
+                # A crash loses neither the run nor a real action, which is on record before it runs and after.
+                if isinstance(event, Finished):
+                    if fault := await save():
+                        conversation.steps.insert(-1, notice := Notice(fault))
+                        yield notice
+                elif saved is None or (isinstance(event, Running | Returned) and event.result.real):
                     await save()
-                elif isinstance(event, Finished) and (fault := await save()):
-                    conversation.steps.insert(-1, notice := Notice(fault))
-                    saved[:] = conversation.steps
-                    yield notice
                 yield event
     finally:
         conversation.runs.append((recorder.id, len(conversation.steps)))
-        if conversation.steps and (not saved or saved[-1] is not conversation.steps[-1]):
+        if saved is not conversation.steps[-1]:
             await save()
+        elif writing:
+            await asyncio.shield(writing)
 
 
 async def run(

@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 
 from schemawright.app.project.bundle import contract_of, output_schema_of
@@ -13,7 +14,7 @@ from schemawright.app.run.checks import Check, problems_in
 from schemawright.app.run.dialogue import facts_of
 from schemawright.app.run.events import Event, Finished, Judged, Outcome, Replied, Returned, Running
 from schemawright.app.run.memory import Memory
-from schemawright.app.run.request import Setup
+from schemawright.app.run.request import Setup, version_of
 from schemawright.app.run.results import Decision, Result, withheld
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json
@@ -89,7 +90,8 @@ class Gate:
         if not check.verdicts:
             check = await self._judged(check)  # an edit may make it valid, and then needs the facts
         check = replace(check, waits=tuple(waits))
-        decision = await self._setup.approve(check)
+        # A copy, since a value that was changed in place would have passed no layer.
+        decision = await self._setup.approve(replace(check, value=deepcopy(check.value)))
         if decision is not None and not isinstance(decision, Decision):
             decision = Decision(bool(decision))
         if decision and decision.approved and decision.edit is not None:
@@ -102,9 +104,10 @@ class Gate:
         offered = [setup.output] if check.is_answer else setup.tools
         now = next((each for each in offered if each and (each.id == old.id if old else each.name == check.name)), None)
         source = contract_of(setup.project, now, "output" if check.is_answer else "tool") if now else None
-        return replace(check, definition=now, name=now.name if now else check.name, source=source).rewritten(
-            check.editable
-        )
+        check = replace(check, definition=now, source=source)
+        if now:
+            check = replace(check, name=now.name, version=version_of(setup.project, now))
+        return replace(check.rewritten(check.editable), verdicts=())  # the rules get their facts when its turn comes
 
     async def _judged(self, check: Check) -> Check:
         setup = self._setup
@@ -192,7 +195,8 @@ class Gate:
         except Exception as error:  # a tool's failure is the model's to deal with, and the other calls still count
             result = Result(f"The tool failed with {type(error).__name__}: {error}", "raised", is_error=True)
         if not result.executed:  # it never left, so it may be tried again
-            self._memory.recorded.pop(stand_in.key, None)
+            if real:
+                self._memory.recorded.pop(stand_in.key, None)
             if real and setup.history:
                 with suppress(SchemawrightError):
                     await asyncio.to_thread(setup.history.release, stand_in.key)
@@ -202,6 +206,8 @@ class Gate:
             self._memory.recorded[result.key] = result
         if check.definition.output_schema is not None and not result.is_error and result.origin != "placeholder":
             result = await asyncio.to_thread(self._against_output_schema, check.definition, result)
+            if real:  # again, now with its faults
+                self._memory.recorded[result.key] = result
         return result
 
     def _against_output_schema(self, tool: Definition, result: Result) -> Result:

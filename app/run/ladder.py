@@ -60,7 +60,8 @@ class Climb:
                     yield Notice(f"{model} is passed over, since its strongest mode is {plan.route.used}.")
             else:
                 floor = floor if place else min(floor, plan.hold)
-                last = place == len(self._setup.fallbacks) and not self._ladder.review
+                more = self._ladder.review or (self._ladder.weaker and any(each.held for each in self._candidates))
+                last = place == len(self._setup.fallbacks) and not more
                 async with aclosing(self._try(candidate, plan, Rung.OTHER if place else Rung.PREFERRED, last)) as run:
                     async for event in run:
                         yield event

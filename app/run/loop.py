@@ -22,7 +22,8 @@ class Loop:
         self._plan, self._setup, self._memory = plan, plan.setup, memory
         self._gate = Gate(plan.setup, memory)
         self._has_successor = has_successor
-        self._failures = 0  # replies in a row that failed the first two layers
+        self._bad_calls = 0  # replies in a row in which no call passed the first two layers
+        self._bad_answers = 0
 
     async def events(self) -> AsyncGenerator[Event, None]:
         """Ends with Finished."""
@@ -75,21 +76,24 @@ class Loop:
             if not replied.by_model or not check.parse_error:
                 checks[place] = await asyncio.to_thread(self._gate.afresh, check)
                 yield Judged(checks[place])
+        if not replied.checks:  # plain text, where this run may want an answer in a schema
+            checks = list(await asyncio.to_thread(self._plan.checks, replied.reply))
         async with aclosing(self._deal_with(replied, tuple(checks), 0)) as stream:
             async for event in stream:
                 yield event
 
     async def _deal_with(self, replied: Replied, checks: tuple[Check, ...], number: int) -> AsyncGenerator[Event, None]:
-        self._failures = self._failures + 1 if checks and not any(check.valid for check in checks) else 0
-        spent = self._failures > self._setup.project.ladder.retries
+        failed, retries = bool(checks) and not any(check.valid for check in checks), self._setup.project.ladder.retries
+        self._bad_answers += failed and not is_calling(replied)
         if is_calling(replied):
+            self._bad_calls = self._bad_calls + 1 if failed else 0
             for check in (check for check in checks if not check.is_answer):
                 async with aclosing(self._gate.call(check)) as stream:
                     async for event in stream:
                         yield event
             # With no other rung to go to, the model may as well go on trying.
-            if spent and self._has_successor:
-                yield Finished(Outcome.INVALID, f"No valid call came in {count(self._failures, 'attempt')}.")
+            if self._bad_calls > retries and self._has_successor:
+                yield Finished(Outcome.INVALID, f"No valid call came in {count(self._bad_calls, 'attempt')}.")
         elif replied.reply.end is End.PAUSED:
             return
         elif not checks and replied.reply.message.text.strip():
@@ -100,8 +104,8 @@ class Loop:
             async with aclosing(self._gate.answer(checks[0])) as stream:
                 async for event in stream:
                     yield event
-        elif spent or number == self._setup.max_rounds:
-            tries = count(self._failures, "attempt")
+        elif self._bad_answers > retries or number == self._setup.max_rounds:
+            tries = count(self._bad_answers, "attempt")
             yield Finished(Outcome.INVALID, f"No valid answer came in {tries}. {checks[0].feedback}")
         elif checks[0].call is None:  # an answer that came as a call is corrected in that call's result
             yield Prompted(f"{checks[0].feedback}\nAnswer again.", by_user=False)

@@ -40,13 +40,17 @@ class Recorder:
         run = self._run(own)
         words = [run.project, run.summary.model, run.outcome, run.conversation, compact(run.metadata)]
         words += [f"{used.name}@{used.version}" for used in run.definitions if used.used]
+        ended = bool(run.rung)
+        settles = self._settles if ended else ""
         if not self._keeps_text:
-            self._history.save(run, {}, "\n".join(words), settles=self._settles)
+            self._history.save(run, {}, "\n".join(words), settles=settles)
         else:
-            real = [s.result for s in changed.values() if isinstance(s, Returned) and s.result.real]
+            # A result that was taken over stays with the run that got it, and is deleted with that one.
+            got = [s.result for n, s in changed.items() if isinstance(s, Returned) and n >= len(self._taken_over)]
             data = {number: to_data(step) for number, step in changed.items()}
-            words += [text[:_SEARCHED] for step in own for text in _texts(step)]
-            self._history.save(run, data, "\n".join(words), [r for r in real if r.fate == "ran"], self._settles)
+            # All of it only at the end, or each real call would write out every step before it again.
+            words += [text[:_SEARCHED] for step in own for text in _texts(step)] if ended else [run.prompt]
+            self._history.save(run, data, "\n".join(words), [r for r in got if r.real and r.fate == "ran"], settles)
         self._saved = own
 
     def _run(self, own: list[Step]) -> Run:
@@ -91,12 +95,20 @@ class Recorder:
         )
 
     def _actions(self, steps: list[Step]) -> Iterator[Action]:
-        for step in steps:
-            if isinstance(step, Returned) and step.check.call:
-                known = step.check.definition or self._keeps_text  # an unknown tool's name is the model's text
-                yield Action(step.check.call.id, step.check.name if known else "", step.result.fate, step.result.origin)
-            elif isinstance(step, Finished) and step.fate:
-                yield Action("", self._setup.output.name if self._setup.output else "", step.fate, step.outcome.value)
+        for step in filter(_is_action, steps):
+            if isinstance(step, Finished):
+                output = self._setup.output
+                yield Action("", output.name if output else "", str(step.fate), step.outcome.value)
+            elif isinstance(step, Returned) and step.check.call:
+                name, origin = step.check.name, step.result.origin
+                if not self._keeps_text:
+                    # An unknown tool's name is the model's text, and an origin may go on to describe the result.
+                    name, origin = name if step.check.definition else "", origin.partition(", with ")[0]
+                yield Action(step.check.call.id, name, step.result.fate, origin)
+
+
+def _is_action(step: Step) -> bool:
+    return bool(step.check.call if isinstance(step, Returned) else isinstance(step, Finished) and step.fate)
 
 
 def _texts(step: Step) -> list[str]:
@@ -121,18 +133,22 @@ def reopened(history: History, run_id: str, project: Project) -> Conversation:
             steps = [from_data(data, project) for data in history.steps(run.id)]
         except (LookupError, TypeError, ValueError) as error:
             raise SchemawrightError("That run's steps are damaged in the history.") from error
-        # What has been settled since no longer waits.
-        settled = {action.call: action.fate for action in run.actions if action.fate != "queued"}
-        conversation.steps.extend(_as_settled(step, settled) for step in steps)
+        # By place, since ids may repeat. Steps that a rerun took over come first, and have no action in it.
+        places = [number for number, step in enumerate(steps) if _is_action(step)]
+        for number, action in zip(reversed(places), reversed(run.actions), strict=False):
+            steps[number] = _as_settled(steps[number], action.fate)
+        conversation.steps.extend(steps)
         conversation.close_turn()
         conversation.runs.append((run.id, len(conversation.steps)))
+    results = (step.result for step in conversation.steps if isinstance(step, Returned))
+    conversation.memory.recorded.update((result.key, result) for result in results if result.real)
     return conversation
 
 
-def _as_settled(step: Step, fates: dict[str, str]) -> Step:
-    if isinstance(step, Returned) and step.result.fate == "queued" and step.check.call and step.check.call.id in fates:
-        origin = f"queued, and later {fates[step.check.call.id]}"
-        return replace(step, result=replace(step.result, origin=origin, fate="blocked"))
-    if isinstance(step, Finished) and step.fate == "queued" and "" in fates:
-        return replace(step, message=f"{step.message} It was later {fates['']}.", fate="blocked")
+def _as_settled(step: Step, fate: str) -> Step:
+    """What has been settled since no longer waits."""
+    if isinstance(step, Returned) and step.result.fate == "queued" != fate:
+        return replace(step, result=replace(step.result, origin=f"queued, and later {fate}", fate="blocked"))
+    if isinstance(step, Finished) and step.fate == "queued" != fate:
+        return replace(step, message=f"{step.message} It was later {fate}.", fate="blocked")
     return step

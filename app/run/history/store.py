@@ -96,8 +96,9 @@ class History:
             for action in run.actions if settles else ():
                 fate = "reviewed" if action.fate == "queued" else action.fate  # it waits in this run now
                 database.execute(
-                    "UPDATE actions SET fate = ?, reason = 'in a later run' "
-                    "WHERE run = ? AND call = ? AND fate = 'queued'",
+                    "UPDATE actions SET fate = ?1, reason = 'in a later run' "
+                    "WHERE run = ?2 AND number = "  # some servers give each reply's calls the same ids
+                    "(SELECT min(number) FROM actions WHERE run = ?2 AND call = ?3 AND fate = 'queued')",
                     _row(fate, settles, action.call),
                 )
 
@@ -106,7 +107,7 @@ class History:
         with transaction(self.path) as database:
             row = _row(key, conversation)
             added = database.execute("INSERT OR IGNORE INTO claims (key, conversation) VALUES (?, ?)", row).rowcount
-        return None if added else self.recall(key)
+            return None if added else _claimed(database, key)
 
     def release(self, key: str) -> None:
         """For a call that was claimed, and then could not be sent."""
@@ -115,10 +116,7 @@ class History:
 
     def recall(self, key: str) -> Result | None:
         with transaction(self.path) as database:
-            row = database.execute("SELECT content, is_error FROM claims WHERE key = ?", [key]).fetchone()
-        if row and row["content"] is None:
-            return Result(_NO_RESULT, "recorded", is_error=True)
-        return Result(row["content"], "recorded", bool(row["is_error"])) if row else None
+            return _claimed(database, key)
 
     def runs(
         self,
@@ -181,6 +179,13 @@ def condition(
         terms, values = [*terms, "id IN (SELECT value FROM json_each(?))"], [*values, json.dumps(list(ids))]
     terms += [_WAITING] * waiting + ["outcome != 'completed'"] * failed
     return " AND ".join(terms) or "1", _row(*values)
+
+
+def _claimed(database: sqlite3.Connection, key: str) -> Result | None:
+    row = database.execute("SELECT content, is_error FROM claims WHERE key = ?", [key]).fetchone()
+    if row and row["content"] is None:
+        return Result(_NO_RESULT, "recorded", is_error=True)
+    return Result(row["content"], "recorded", bool(row["is_error"])) if row else None
 
 
 def _row(*values: Any) -> list[Any]:

@@ -2,17 +2,29 @@ import io
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
-from tests.loopback import Turn
+from schemawright.app.project.model import Ladder
+from schemawright.app.project.storage import save_project
+from schemawright.app.run import History
+from tests.app.run.bench import BANK, DONE, SHOP, calling, pay, with_echo
+from tests.loopback import Loopback, Turn
 
 STATUS = ("get_order_status", {"order_id": "48213"})
 REFUND = ("refund_order", {"order_id": "1", "reason": "late", "amount": {"value": 5, "currency": "EUR"}})
 ANSWER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+
+
+@pytest.fixture(autouse=True)
+def projects(command):
+    shutil.copyfile(SHOP, "shop.json")
+    save_project(BANK, "bank.json")
 
 
 @pytest.fixture
@@ -59,7 +71,12 @@ def test_any_file_runs_as_a_strict_tool_or_as_the_output(ask, server, saved, dat
 
 
 @pytest.mark.parametrize(
-    "options", ["--tool nothing", "--output nothing", "--max-rounds 0", "--model m", "--model local", "--key-env UNSET"]
+    "options",
+    [
+        *("--tool nothing", "--output nothing", "--max-rounds 0", "--model m", "--model local", "--key-env UNSET"),
+        *("--tool-choice nothing", "--user []", "--user {", "--meta key", "--output invoice@00000000"),
+        *("--conversation c --no-history", "--compare anthropic:b --mcp shop", "--compare openai:has-no-key"),
+    ],
 )
 def test_wrong_usage_sends_nothing(ask, server, options):
     assert ask(*options.split())[:2] == ask(prompt=" ")[:2] == (2, "")
@@ -71,7 +88,65 @@ def test_without_a_terminal_nothing_prompts(ask, server, monkeypatch):
     for options, executed in ([], False), (["--yes"], True):
         server.play(Turn(calls=[REFUND]), Turn("Done."))
         done = ask("--format", "json", *options)
-        assert done.json["calls"][0]["executed"] is executed and "[y/N]" not in done.err
+        assert done.json["calls"][0]["executed"] is executed and "[y/N" not in done.err
+
+
+def test_a_rule_reads_the_user_that_is_given_and_yes_does_not_lift_it(ask, server):
+    for user, executed in ('{"id": "ann"}', True), ('{"id": "bob"}', False):
+        server.play(calling(pay()), DONE)
+        done = ask("--yes", "--user", user, "--format", "json", file="bank.json")
+        assert done.json["calls"][0]["executed"] is executed
+
+
+def test_a_run_is_kept_with_its_metadata_unless_told_otherwise(ask):
+    ask("--meta", "ticket=a=7", "--strictness", "non-strict")
+    ask("--no-history")
+    (kept,) = History().runs()
+    assert (kept.source, kept.metadata, kept.summary.mode_used) == ("command line", {"ticket": "a=7"}, "non-strict")
+
+
+def test_a_fallback_and_a_comparison(ask, server):
+    server.play(lambda request: Turn(status=401) if request.body["model"] == "m" else DONE)
+    done = ask("--fallback", "anthropic:b", "--format", "json")
+    assert (done.status, done.json["rung"], done.json["summary"]["model"]) == (0, "another model", "anthropic:b")
+    done = ask("--compare", "anthropic:b", "--format", "json")
+    outcomes = {spec: report["outcome"] for spec, report in done.json["runs"].items()}
+    assert (done.status, outcomes) == (1, {"anthropic:m": "error", "anthropic:b": "completed"})
+
+
+def test_yes_is_no_agreement_to_another_connection(ask, server, monkeypatch):
+    save_project(replace(BANK, ladder=Ladder(("openai:b",))), "bank.json")
+    server.play(Turn(status=401))
+    with Loopback() as other:
+        monkeypatch.setenv("OPENAI_BASE_URL", other.base_url("openai-responses"))
+        monkeypatch.setenv("OPENAI_API_KEY", "key-of-the-other")
+        assert ask("--yes", file="bank.json").status == 1 and not other.requests
+        assert ask("--agree", file="bank.json").status == ask(file="bank.json").status == 0
+
+
+def test_an_mcp_tool_runs_only_when_approved_and_once_in_a_conversation(ask, server, tmp_path):
+    project, address = with_echo(tmp_path, side_effects=True)
+    save_project(project, "echo.json")
+
+    def result(*options):
+        server.play(calling(("echo", {"text": "real"})), DONE)
+        done = ask("--mcp", address, "--conversation", "c", "--format", "json", *options, file="echo.json")
+        return next(step for step in done.json["steps"] if step["type"] == "result")
+
+    assert result()["fate"] == "queued"
+    assert result("--yes")["content"] == "real"
+    assert result("--yes")["origin"] == "duplicate"
+
+
+def test_at_a_terminal_an_edit_is_asked_for_until_it_passes(ask, server, monkeypatch):
+    typed = io.StringIO("".join(f"e\n{json.dumps(pay(amount)[1])}\n" for amount in (5000, 7)))
+    monkeypatch.setattr(typed, "isatty", lambda: True)
+    monkeypatch.setattr("sys.stdin", typed)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    server.play(calling(pay()), DONE)
+    done = ask("--format", "json", file="bank.json")
+    assert done.json["calls"] == [{"tool": "pay", "arguments": pay(7)[1], "executed": True}]
+    assert "It breaks a rule" in done.err
 
 
 def test_a_models_text_drives_no_terminal(ask, server):
@@ -86,7 +161,7 @@ def test_a_models_text_drives_no_terminal(ask, server):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_ctrl_c_at_the_second_approval_question_ends_the_run(command, server):
-    server.play(Turn(calls=[REFUND, REFUND]))
+    server.play(Turn(calls=[REFUND, (REFUND[0], REFUND[1] | {"order_id": "2"})]))
     ours, terminal = os.openpty()
     arguments = ["run", "shop.json", "Hi", "--model", "anthropic:m", "--base-url", server.url]
     with (
@@ -102,7 +177,7 @@ def test_ctrl_c_at_the_second_approval_question_ends_the_run(command, server):
             os.close(terminal)
             screen.write(b"y\n")
             shown = b""
-            while shown.count(b"[y/N]") < 2:
+            while shown.count(b"[y/N/edit]") < 2:
                 shown += screen.read(4096)
             process.send_signal(signal.SIGINT)
             assert process.wait(10) == 130  # an interrupt that escaped, with its traceback, would give -2

@@ -60,7 +60,8 @@ async def test_a_resend_is_the_same_request_and_can_succeed(chat):
 async def test_the_token_limit_is_raised_above_what_was_used(chat):
     used = 8192 if chat.wire == "anthropic" else 100_000
     await chat.send(Turn("A", stop="token_limit", usage=(1, used)), DONE)
-    assert [value for key, value in chat.body.items() if key.startswith("max_")] == [2 * used]
+    options = chat.body.get("generationConfig", chat.body)
+    assert [value for key, value in options.items() if key.startswith("max")] == [2 * used]
 
 
 async def test_a_run_is_truncated_if_the_higher_limit_is_refused(chat):
@@ -116,6 +117,7 @@ def way_to(name, schema):
     return None
 
 
+@pytest.mark.parametrize("wire", ["anthropic", "openai-responses", "openai-chat"])  # the ones that reshape a map
 @pytest.mark.parametrize(
     ("fields", "pointer"),
     [

@@ -15,6 +15,7 @@ DONE = Turn("Done.")
 STATUS = ("get_order_status", {"order_id": "48213"})
 TOTAL = {"value": 5, "currency": "EUR"}
 INVOICE = {"number": "1", "supplier": "Nordholz", "date": None, "lines": [], "total": TOTAL}
+reshaping = pytest.mark.parametrize("wire", ["anthropic", "openai-responses", "openai-chat"])  # Gemini takes a map
 
 
 def holding(**properties):
@@ -22,7 +23,7 @@ def holding(**properties):
 
 
 def refund(chat):
-    absent = {} if chat.wire == "anthropic" else {"lines": None}
+    absent = {"lines": None} if chat.wire.startswith("openai") else {}
     return "refund_order", {"order_id": "1", "reason": "late", "amount": TOTAL} | absent
 
 
@@ -38,7 +39,10 @@ async def test_a_call_gets_its_result_and_the_model_answers(chat):
     assert chat.results == [('{"status": "shipped", "carrier": "DHL", "expected": "Friday"}', False)]
     assert "".join(d.text for d in chat.seen(Delta) if d.kind == "text") == "Looking.It has shipped."
     assert "Be brief." in json.dumps(chat.body)
-    assert [tool.get("strict") for tool in chat.tools.values()] == [True] * 4
+    if chat.wire == "gemini":
+        assert chat.body["toolConfig"]["functionCallingConfig"]["mode"] == "VALIDATED"
+    else:
+        assert [tool.get("strict") for tool in chat.tools.values()] == [True] * 4
 
 
 async def test_parallel_calls_get_the_canned_results_that_their_arguments_choose(chat):
@@ -79,9 +83,11 @@ BAD_CALLS = [
 
 
 async def test_a_bad_call_does_not_run_and_goes_back_as_an_error(chat):
-    report = await chat.send(Turn(calls=[call[:2] for call in BAD_CALLS]), DONE, respond=never)
-    assert [call["executed"] for call in report.calls] == [False] * len(BAD_CALLS)
-    for (text, is_error), (*_, reason) in zip(chat.results, BAD_CALLS, strict=True):
+    # Gemini sends an object, not text, so a key cannot come twice.
+    bad = [call for call in BAD_CALLS if (chat.wire, call[2]) != ("gemini", "twice")]
+    report = await chat.send(Turn(calls=[call[:2] for call in bad]), DONE, respond=never)
+    assert [call["executed"] for call in report.calls] == [False] * len(bad)
+    for (text, is_error), (*_, reason) in zip(chat.results, bad, strict=True):
         assert is_error and reason in text
 
 
@@ -110,7 +116,8 @@ async def test_an_invalid_answer_is_corrected(chat):
     report = await chat.send(Turn("Sure!"), Turn(wrong), Turn(json.dumps(INVOICE)), output="invoice")
     assert (report.outcome, report.answer) == ("completed", INVOICE)
     assert "not valid JSON" in chat.history and "/total/value" in chat.history
-    assert chat.body.keys() & {"output_config", "text", "response_format"}
+    asked = chat.body.get("generationConfig", chat.body)
+    assert asked.keys() & {"output_config", "text", "response_format", "responseJsonSchema"}
 
 
 @pytest.mark.parametrize(("rounds", "requests"), [(10, 3), (1, 1)])
@@ -121,6 +128,7 @@ async def test_an_answer_that_stays_invalid_is_no_answer(chat, rounds, requests)
     assert "wrong" not in chat.history
 
 
+@reshaping
 async def test_adapted_shapes_and_renamed_tools_come_back_as_the_source_has_them(chat):
     chat.offer({"files/set.tags": holding(tags={"type": "object", "additionalProperties": {"type": "integer"}})})
 
@@ -132,6 +140,7 @@ async def test_adapted_shapes_and_renamed_tools_come_back_as_the_source_has_them
     assert report.calls == [{"tool": "files/set.tags", "arguments": {"tags": {"a": 1}}, "executed": True}]
 
 
+@reshaping
 async def test_an_answer_is_decoded(chat):
     chat.offer({"counts": holding(of={"type": "object", "additionalProperties": {"type": "integer"}})}, "output")
     report = await chat.send(Turn('{"of": [{"key": "a", "value": 1}]}'), output="counts")

@@ -22,6 +22,8 @@ def provider(monkeypatch):
         for name, wire in (("ANTHROPIC", "anthropic"), ("OPENAI", "openai-chat")):
             monkeypatch.setenv(f"{name}_API_KEY", KEY)
             monkeypatch.setenv(f"{name}_BASE_URL", provider.base_url(wire))
+        monkeypatch.setenv("GEMINI_API_KEY", KEY)
+        monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", provider.url)
         yield provider
 
 
@@ -83,7 +85,6 @@ WATCH_THE_LOOP = """
 import asyncio, sys, threading
 from schemawright.app.formats import load
 from schemawright.app.run import run
-from schemawright.resources import RESOURCES
 from tests.loopback import Loopback, Turn
 
 def audit(event, arguments):
@@ -101,7 +102,7 @@ async def main(project):
     print(on_loop, [name for name in sys.modules if name.startswith(("PySide6", "qasync"))])
 
 on_loop, server = [], Loopback()
-asyncio.run(main(load(RESOURCES / "examples/shop.schemawright.json")))
+asyncio.run(main(load("tests/app/run/shop.schemawright.json")))
 """
 
 
