@@ -30,17 +30,19 @@ class Recorder:
         # A run holds its whole turn. A rerun took the first of those steps over, and they cost nothing now.
         self._parent, self._first = conversation.runs[-1] if conversation.runs else ("", 0)
         self._taken_over = list(conversation.steps[self._first :])
-        self._saved: list[Step] = []
+        self._saved: dict[int, Step] = {}
         self._settles, conversation.replaces = conversation.replaces, ""
 
     def save(self, steps: Sequence[Step]) -> None:
         """It blocks, so it is given a copy of the conversation's steps."""
         own, saved = list(steps[self._first :]), self._saved
-        changed = {n: step for n, step in enumerate(own) if n >= len(saved) or saved[n] is not step}
         run = self._run(own)
+        ended = bool(run.rung)
+        # A reply changes with each call that is judged, so it is written again only at the end.
+        due = (n for n, step in enumerate(own) if ended or n not in saved or not isinstance(step, Replied))
+        changed = {n: own[n] for n in due if saved.get(n) is not own[n]}
         words = [run.project, run.summary.model, run.outcome, run.conversation, compact(run.metadata)]
         words += [f"{used.name}@{used.version}" for used in run.definitions if used.used]
-        ended = bool(run.rung)
         settles = self._settles if ended else ""
         if not self._keeps_text:
             self._history.save(run, {}, "\n".join(words), settles=settles)
@@ -51,7 +53,7 @@ class Recorder:
             # All of it only at the end, or each real call would write out every step before it again.
             words += [text[:_SEARCHED] for step in own for text in _texts(step)] if ended else [run.prompt]
             self._history.save(run, data, "\n".join(words), [r for r in got if r.real and r.fate == "ran"], settles)
-        self._saved = own
+        self._saved |= changed
 
     def _run(self, own: list[Step]) -> Run:
         setup, request, text = self._setup, self._request, self._keeps_text

@@ -86,7 +86,12 @@ class History:
             insert = f"INSERT INTO runs ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
             database.execute(f"{insert} ON CONFLICT DO UPDATE SET {changes}", _row(*map(values.get, _COLUMNS)))
             _put(database, "definitions", [(run.id, *vars(used).values()) for used in run.definitions])
-            _put(database, "actions", [(run.id, n, *vars(action).values()) for n, action in enumerate(run.actions)])
+            # Only the last one on record can have changed since: it may have been running.
+            (last,) = database.execute(
+                "SELECT coalesce(max(number), 0) FROM actions WHERE run = ?", [run.id]
+            ).fetchone()
+            actions = enumerate(run.actions[last:], last)
+            _put(database, "actions", [(run.id, number, *vars(action).values()) for number, action in actions])
             _put(database, "steps", [(run.id, number, json.dumps(step)) for number, step in steps.items()])
             _put(database, "words", [(run.id, words.casefold())])
             database.executemany(

@@ -114,7 +114,8 @@ async def test_the_text_that_is_written_grows_in_step_with_the_run(bench, monkey
     totals = []
     for calls in 10, 30:
         written.clear()
-        await bench.run(calling(*[find()] * calls), DONE, engine={"handlers": {"find": lambda arguments: "x" * 4000}})
+        turn = calling(*map(pay, range(calls)))
+        await bench.run(turn, DONE, engine={"handlers": {"pay": lambda arguments: "x" * 4000}})
         totals.append(sum(written))
     assert totals[1] < 3.5 * totals[0]
 
