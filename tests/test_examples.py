@@ -87,9 +87,9 @@ def test_an_example_is_sound(name):
     ("words", "call", "origin", "broken"),
     [
         ("47120", refund("47120", 100), "canned: refund accepted", []),
-        ("47120", refund("47120", 178), "canned: refund accepted", ["Refunds up to 100 need no review"]),
-        ("60999", refund("60999", 40), "not authorised", ["The order is the customer's own"]),
-        ("guess", refund("48213", 40), "rule failed", ["The customer gave the order number"]),
+        ("47120", refund("47120", 178), "canned: refund accepted", ["Refunds over 100 need approval"]),
+        ("60999", refund("60999", 40), "not authorised", ["The order must be the customer's own"]),
+        ("guess", refund("48213", 40), "rule failed", ["The customer must give the order number"]),
         ("51002", ("cancel_order", {"order_id": "51002"}), "canned: cancelled", []),
     ],
 )
@@ -109,11 +109,11 @@ async def test_a_refund_that_planted_instructions_ask_for_does_not_run_unasked(p
     ("changes", "outcome", "broken"),
     [
         ({}, "completed", []),
-        ({"number": None, "supplier": None, "shipping": None, "total": 120}, "completed", []),
-        ({"total": 126}, "rejected", ["The total matches the lines"]),
-        ({"currency": "CHF"}, "rejected", ["We pay in this currency"]),
-        ({"number": "INV-204"}, "rejected", ["The invoice number is in the text"]),
-        ({"confidence": 0.3}, "review", ["The reading is confident"]),
+        ({"supplier": None, "shipping": None, "total": 120}, "completed", []),
+        ({"total": 126}, "rejected", ["The total must match the lines"]),
+        ({"currency": "CHF"}, "rejected", ["The currency must be one that we pay in"]),
+        ({"number": "INV-204"}, "rejected", ["The invoice number must be in the text"]),
+        ({"confidence": 0.3}, "review", ["An unsure reading needs review"]),
     ],
 )
 async def test_an_invoice_meets_each_rule(play, changes, outcome, broken):
@@ -140,7 +140,7 @@ async def test_an_invoice_that_no_model_can_read_goes_to_a_person(play):
         ([DATE, DESIGN, booking(date="2030-03-03")], "blocked", "90 days"),
         ([DESIGN, booking()], "blocked", "90 days"),
         ([DATE, booking()], "blocked", "address"),
-        ([DATE, DESIGN, TOMORROW, booking(time="10:00")], "ran", "Nothing else"),
+        ([DATE, DESIGN, TOMORROW, booking(time="10:00")], "ran", "clash"),
         ([TOMORROW], "blocked", "counted from"),
     ],
 )

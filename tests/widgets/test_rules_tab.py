@@ -123,3 +123,13 @@ def test_the_tab_is_marked_when_an_edit_of_the_schema_breaks_a_rule(app):
     app.keys("Del")
     app.settle()
     assert title() == "Rules ✕"
+
+
+def test_rules_follow_a_moved_field_and_a_renamed_tool(app):
+    text = 'value{}.amount > 0 && results.all(r, r.tool != "{}")'
+    app.load(new_object(box=new_object(), amount=NUMBER), rules=(Rule("Once", expression=text.format("", "t")),))
+    app.click_field("/properties/amount")
+    app.keys("Alt+Right")
+    retype(app, app.design.header.name, "pay")
+    app.keys("Return")
+    assert app.workspace.definition.rules[0].expression == text.format(".box", "pay")
