@@ -45,7 +45,7 @@ async def main():
     window.access.choose("local")
     window.top.pages.choose(1)
     window.resize(1400, 620)
-    window.playground.starters[0].click()
+    window.playground.starters.buttons[0].click()
     await settled()
     window.grab().save(str(IMAGES / "playground.png"))
     await window.shut_down()

@@ -1,5 +1,6 @@
 """Everything that the window can do, and where it stands in the menus."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from PySide6.QtWidgets import QMenu, QPushButton
 from schemawright.app.project import outline
 from schemawright.widgets.actions import Action, Entry
 from schemawright.widgets.parts import add_choice
-from schemawright.widgets.project_file import EXAMPLE
+from schemawright.widgets.project_file import EXAMPLES
 
 if TYPE_CHECKING:
     from schemawright.widgets.window import Window
@@ -27,6 +28,7 @@ def build_menus(window: "Window") -> None:
         "F&ield": fields,
         "&Lint": _lint(window),
         "&Run": _run(window),
+        "Hi&story": _history(window),
         "&View": _view(window),
     }.items():
         actions.fill(bar.addMenu(title), entries)
@@ -55,11 +57,15 @@ def _file(window: "Window", imports: list[Entry]) -> list[Entry]:
             recent.addAction("Nothing yet").setEnabled(False)
 
     recent.aboutToShow.connect(list_recent)
+    examples = [
+        Action(f"{title} example", partial(window.with_file, partial(file.open, path)))
+        for title, path in EXAMPLES.items()
+    ]
     return [
         Action("&New project", lambda: window.with_file(file.new), _KEY.New),
         Action("&Open…", lambda: window.with_file(file.open), _KEY.Open),
         recent,
-        Action("Open the example", lambda: window.with_file(lambda: file.open(EXAMPLE))),
+        window.commands.fill(QMenu("Open an e&xample", window), examples),
         None,
         Action("&Save", lambda: window.with_file(file.save), _KEY.Save),
         Action("Save &as…", lambda: window.with_file(lambda: file.save(elsewhere=True)), "Ctrl+Shift+S"),
@@ -116,13 +122,17 @@ def _values(window: "Window") -> list[Entry]:
 
     entries = [
         pressing("Add a canned result", design.results.add),
+        pressing("Add a failure", design.results.add_failure),
+        pressing("Add a result with planted instructions", design.results.add_planted),
         pressing("Remove the canned result", design.results.remove),
+        pressing("Add a rule…", design.rules.add),
+        pressing("Remove the rule", design.rules.remove),
         pressing("Generate a sample value", design.trial.generate),
         pressing("Keep the value as an example", design.trial.keep),
         pressing("Remove the example", design.trial.remove),
         pressing("Remove the schema of what it returns", design.drop_returns),
     ]
-    return [None, window.commands.fill(QMenu("Results and examples", window), entries)]
+    return [None, window.commands.fill(QMenu("Results, rules and examples", window), entries)]
 
 
 def _fields(window: "Window") -> list[Entry]:
@@ -193,12 +203,26 @@ def _lint(window: "Window") -> list[Entry]:
         Action("Capability &matrix…", lambda: window.show_compatibility(1)),
         Action("Request &budget and tokens…", window.show_budget),
         Action("&Explain an error…", window.explain),
+        Action("&Probe a provider…", window.probe),
     ]
 
 
 def _run(window: "Window") -> list[Entry]:
     def playing() -> bool:
-        return not window.is_designing
+        return window.page_name == "playground"
+
+    def at_rest() -> bool:
+        return playing() and not window.playground.job.running and window.playground.selected is not None
+
+    def answering(title: str, name: str, keys: str) -> Action:
+        def control() -> QPushButton | None:
+            found = getattr(window.playground.question, name, None) if playing() else None
+            return found if isinstance(found, QPushButton) and found.isVisible() else None
+
+        return Action(title, lambda: found.click() if (found := control()) else None, keys or (), control)
+
+    def section(title: str, name: str) -> Action:
+        return Action(title, lambda: getattr(window.playground.setup, name).open(), (), playing)
 
     return [
         Action("&Send", lambda: window.playground.send(), "Ctrl+Return", playing),
@@ -206,10 +230,48 @@ def _run(window: "Window") -> list[Entry]:
             "S&top", lambda: window.playground.stop(), "Escape", lambda: playing() and window.playground.job.running
         ),
         Action("&New conversation", lambda: window.playground.start_afresh(), "Ctrl+L", playing),
+        Action("Compare with another model", lambda: window.playground.setup.models.add(), (), playing),
+        None,
+        answering("&Approve", "approve", "Ctrl+Shift+A"),
+        answering("Edit before approving", "edit", ""),
+        answering("&Deny", "deny", "Ctrl+Shift+D"),
+        answering("Leave for later", "later", ""),
+        None,
         Action("Previous step", lambda: window.playground.transcript.step(-1), "Ctrl+Up", playing),
         Action("Next step", lambda: window.playground.transcript.step(1), "Ctrl+Down", playing),
+        Action(
+            "&Edit the step and rerun…",
+            lambda: window.playground.edit_step(),
+            "Ctrl+Shift+E",
+            lambda: at_rest() and window.playground.can_edit(),
+        ),
+        Action("&Rerun from the step", lambda: window.playground.rerun_step(), "F5", at_rest),
+        None,
+        section("Signed-in user", "user"),
+        section("Fallback ladder", "ladder"),
+        section("Advanced options", "advanced"),
         None,
         Action("&Connections…", lambda: window.access.open_connections(window), "Ctrl+,"),
+        Action("&MCP servers…", lambda: window.access.open_servers(window)),
+    ]
+
+
+def _history(window: "Window") -> list[Entry]:
+    def shown() -> bool:
+        return window.page_name == "history"
+
+    def able(what: str) -> Callable[[], object]:
+        return lambda: shown() and getattr(window.history, what)
+
+    return [
+        Action("&Reopen the run", lambda: window.history.reopen(), (), able("can_reopen")),
+        Action("Re&view the run…", lambda: window.history.review(), (), able("can_review")),
+        Action("De&ny what waits", lambda: window.history.deny(), (), able("can_deny")),
+        None,
+        Action("&Export the selected runs…", lambda: window.history.export(), (), able("selected")),
+        Action("Export all runs shown…", lambda: window.history.export_shown(), (), shown),
+        Action("&Delete the selected runs…", lambda: window.history.delete(), (), able("selected")),
+        Action("Delete all runs shown…", lambda: window.history.delete_shown(), (), shown),
     ]
 
 
@@ -227,8 +289,9 @@ def _view(window: "Window") -> list[Entry]:
     return [
         Action("&Design", lambda: window.top.pages.choose(0), "Ctrl+1"),
         Action("&Playground", lambda: window.top.pages.choose(1), "Ctrl+2"),
+        Action("&History", lambda: window.show_page("history"), "Ctrl+3"),
         None,
-        *map(tab, range(4), ("Fields", "Returns", "Results", "Try a value")),
+        *map(tab, range(5), ("Fields", "Returns", "Results", "Try a value", "Rules")),
         None,
         Action("Copy the JSON", json.copy, (), json.isVisible),
         Action(

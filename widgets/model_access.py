@@ -12,6 +12,7 @@ from schemawright.providers.connections import LOCAL
 from schemawright.providers.errors import SchemawrightError
 
 if TYPE_CHECKING:
+    from schemawright.app.run.engine import Resources
     from schemawright.app.run.models import Model, Models
 
 
@@ -29,7 +30,7 @@ class ModelAccess(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._models: Models | None = None
+        self._resources: Resources | None = None
         self.settings, self.fault = Settings(), ""
         try:
             self.settings = load_settings()
@@ -37,11 +38,22 @@ class ModelAccess(QObject):
             self.fault = f"{error} Default settings are in use, and the file is left as it is."
 
     @property
-    def models(self) -> "Models":
-        from schemawright.app.run.models import Models
+    def resources(self) -> "Resources":
+        from schemawright.app.run.engine import Resources
 
-        self._models = self._models or Models()
-        return self._models
+        self._resources = self._resources or Resources()
+        return self._resources
+
+    @property
+    def models(self) -> "Models":
+        return self.resources.models
+
+    def offered(self, also: str = "") -> dict[str, str]:
+        """The models to choose from, with their titles. `also` is among them if its connection exists."""
+        connections = self.settings.all_connections
+        specs = [f"{name}:{model}" for name, connection in connections.items() for model in connection.models]
+        specs += [spec for spec in (self.spec, also) if spec.partition(":")[0] in connections]
+        return {LOCAL: model_title(LOCAL, self.settings)} | {spec: spec.replace(":", " · ", 1) for spec in specs}
 
     @property
     def spec(self) -> str:
@@ -65,21 +77,32 @@ class ModelAccess(QObject):
 
         ConnectionsDialog(parent, self).open()
 
+    def open_servers(self, parent: QWidget) -> None:
+        from schemawright.widgets.dialogs.servers import ServersDialog
+
+        ServersDialog(parent, self).open()
+
+    def trust(self, server: str, tool: str) -> None:
+        from schemawright.app.run.servers import trust
+
+        try:
+            trust(server, tool)
+            self.settings = load_settings()
+        except SchemawrightError as error:
+            self.complained.emit(str(error))
+
     async def open(self, parent: QWidget, spec: str) -> "Model | None":
         """None if the user would rather not download the built-in model."""
+        return await self.models.open(spec) if spec != LOCAL or await self.has_local(parent) else None
+
+    async def has_local(self, parent: QWidget) -> bool:
+        """Asks before the first download."""
         from schemawright.providers import local
         from schemawright.widgets.dialogs.download import DownloadDialog
         from schemawright.widgets.dialogs.questions import finished
 
-        if (
-            spec == LOCAL
-            and not self.settings.gguf
-            and not local.is_installed()
-            and not await finished(DownloadDialog(parent))
-        ):
-            return None
-        return await self.models.open(spec)
+        return bool(self.settings.gguf or local.is_installed() or await finished(DownloadDialog(parent)))
 
     async def close(self) -> None:
-        if self._models:
-            await self._models.aclose()
+        if self._resources:
+            await self._resources.aclose()

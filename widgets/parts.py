@@ -116,6 +116,7 @@ def text_edit(name: str, placeholder: str = "", lines: int | None = None) -> QPl
     made.setPlaceholderText(placeholder)
     use_window_keys(made)
     made.setTabChangesFocus(True)
+    made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)  # lines wrap
     made.document().setDocumentMargin(2)
     if lines:
         made.setFixedHeight(height_for(made, lines))

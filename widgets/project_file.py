@@ -24,7 +24,9 @@ from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
-EXAMPLE = RESOURCES / "examples" / f"shop{SUFFIX}"
+_EXAMPLES = {"Shop support": "shop", "Invoice extraction": "invoices", "Office assistant": "office"}
+EXAMPLES = {title: RESOURCES / "examples" / f"{name}{SUFFIX}" for title, name in _EXAMPLES.items()}
+EXAMPLE = EXAMPLES["Shop support"]
 _KINDS = f"Projects (*{SUFFIX});;Schemas and tool lists (*.json *.yaml *.yml);;All files (*)"
 _BACKUP_DELAY = 800  # ms
 
@@ -99,11 +101,11 @@ class ProjectFile(QObject):
         loaded = await asyncio.to_thread(load_file, path)
         if self._workspace.project is not leaving and not await self.may_leave():  # it was edited meanwhile
             return
-        own = loaded.is_project and path != EXAMPLE
+        own = loaded.is_project and path not in EXAMPLES.values()
         self._adopt(loaded.project, Origin(str(path.resolve()), on_disk) if own else Origin())
         if own:
             self._remember(path)
-        elif path != EXAMPLE:
+        elif path not in EXAMPLES.values():
             notices = " ".join(loaded.found.notices[:3])
             self._workspace.informed.emit(f"Imported {loaded.found.what} as a new project. {notices}")
 

@@ -29,7 +29,10 @@ from schemawright.widgets.workspace import Workspace
 
 if TYPE_CHECKING:
     from schemawright.widgets.dialogs.importing import ImportDialog
+    from schemawright.widgets.history.page import HistoryPage
     from schemawright.widgets.playground.page import PlaygroundPage
+
+PAGES = ("design", "playground", "history")
 
 
 class Window(QMainWindow):
@@ -99,23 +102,47 @@ class Window(QMainWindow):
         self._pages.addWidget(page)
         self._statuses.addWidget(page.status)
         page.result_wanted.connect(self.design.add_result)
+        page.inspector.rule_wanted.connect(self.design.show_rule)
         page.state_changed.connect(self.commands.refresh)
         return page
+
+    @cached_property
+    def history(self) -> "HistoryPage":
+        from schemawright.widgets.history.page import HistoryPage
+
+        page = HistoryPage(self.workspace, self.access)
+        self._pages.addWidget(page)
+        self._statuses.addWidget(page.status)
+        page.reopen_wanted.connect(partial(self._reopen, review=False))
+        page.review_wanted.connect(partial(self._reopen, review=True))
+        page.changed.connect(self.commands.refresh)
+        return page
+
+    def _reopen(self, run_id: str, *, review: bool) -> None:
+        self.show_page("playground")
+        self.playground.reopen(run_id, review=review)
+
+    @property
+    def page_name(self) -> str:
+        return PAGES[self.top.pages.current]
+
+    def show_page(self, name: str) -> None:
+        self.top.pages.choose(PAGES.index(name))
 
     @property
     def is_designing(self) -> bool:
         return self._pages.currentWidget() is self.design
 
-    def _show_page(self, number: int) -> None:
+    def _show_page(self) -> None:
         self.workspace.committing.emit()
-        self._pages.setCurrentWidget(self.playground if number else self.design)
-        if number:
+        self._pages.setCurrentWidget(getattr(self, self.page_name))
+        if self.page_name == "playground":
             self.playground.prompt.setFocus()
         self._show_status()
         self.commands.refresh()
 
     def _show_status(self) -> None:
-        self._statuses.setCurrentWidget(self.design.status if self.is_designing else self.playground.status)
+        self._statuses.setCurrentWidget(getattr(self, self.page_name).status)
 
     def _say(self, text: str, look: str) -> None:
         self.message.setText(("✕ " if look == "bad" else "") + text.replace("\n", " "))
@@ -143,6 +170,9 @@ class Window(QMainWindow):
         apply_theme(self.access.settings.theme)
 
     def find_definition(self) -> None:
+        if self.page_name == "history":
+            self.history.focus_search()
+            return
         self.top.pages.choose(0)
         self.design.sidebar.search.setFocus()
         self.design.sidebar.search.selectAll()
@@ -179,6 +209,11 @@ class Window(QMainWindow):
 
         ExplainDialog(self, self.workspace).open()
 
+    def probe(self) -> None:
+        from schemawright.widgets.dialogs.probe import ProbeDialog
+
+        ProbeDialog(self, self.workspace, self.access).open()
+
     def draft(self) -> None:
         from schemawright.widgets.dialogs.drafting import DraftDialog
 
@@ -196,7 +231,7 @@ class Window(QMainWindow):
         from schemawright.widgets.dialogs.importing import ImportDialog
 
         self.workspace.committing.emit()
-        (dialog := ImportDialog(self, self.workspace, tab)).open()
+        (dialog := ImportDialog(self, self.workspace, tab, self.access)).open()
         return dialog
 
     def import_file(self) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from schemawright.providers.errors import SchemawrightError
@@ -25,19 +26,22 @@ def to_bytes(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def write_file(path: Path, data: bytes) -> None:
+def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """Afterwards the file holds either all of the new content or all of the old."""
     real = Path(os.path.realpath(path))
     draft = real.with_name(f".{real.name}.{os.getpid()}.tmp")
+    pieces = [data] if isinstance(data, bytes) else data
     try:
         if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                file.writelines(pieces)
             return
         if real.exists() and not os.access(real, os.W_OK):
             raise PermissionError(0, "it is read-only")
         try:
+            draft.touch(mode)
             with draft.open("wb") as file:
-                file.write(data)
+                file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
             if real.exists():

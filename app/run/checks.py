@@ -68,7 +68,7 @@ class Check:
         if self.parse_error:
             return f"{self.parse_error} You wrote: {shorten(self.text, 500)}"
         if not self.problems:
-            return f"It breaks a rule: {'; '.join(verdict.name for verdict in self.broken('block'))}."
+            return f"It fails this check: {'; '.join(f'“{verdict.name}”' for verdict in self.broken('block'))}."
         listed = "\n".join(f"- {problem}" for problem in self.problems[:_MOST_REPORTED])
         return f"{'The answer does' if self.is_answer else 'The arguments do'} not match the schema.\n{listed}"
 

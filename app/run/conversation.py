@@ -22,7 +22,7 @@ class Conversation:
         """Runs that share an `id`, even in different processes, never repeat a real side effect."""
         self.memory = Memory(id or uuid.uuid4().hex)
         self.runs: list[tuple[str, int]] = []  # each run in the history, and the number of steps at its end
-        self.replaces = ""  # the run that this branch was made from, whose waiting actions it settles
+        self.replaces = ""  # the run that this branch reviews, and whose waiting actions it settles
 
     @property
     def id(self) -> str:
@@ -47,7 +47,7 @@ class Conversation:
                 async for event in stream:
                     yield self.add(event)
         finally:
-            self.memory.rerun = False
+            self.memory.rerun, self.memory.failure = False, None
             self.close_turn()
 
     def verify_unfinished(self) -> None:
@@ -86,8 +86,14 @@ class Conversation:
         new = Conversation()
         new.memory = replace(self.memory, steps=self.steps[:length], rerun=True)
         new.runs = [(run, end) for run, end in self.runs if end <= length]
-        new.replaces = next((run for run, end in self.runs if end > length), self.replaces)
         return new
+
+    def rerun_from(self, number: int) -> "Conversation":
+        """A branch in which a reply is asked for again, or which goes on anew after a prompt or a result."""
+        step = self.steps[number]
+        return self.branch(
+            self._after_results(number) if isinstance(step, Returned) else number + isinstance(step, Prompted)
+        )
 
     def edited(self, number: int, *texts: str) -> "Conversation":
         """A branch with that step rewritten: one text, or one for each of its calls, in the source's shape."""
@@ -99,7 +105,9 @@ class Conversation:
                 new = self.branch(self._after_results(number))
                 # It keeps the key of a call that ran, or the model could have it run again.
                 fate = result.fate if result.fate in ("ran", "reused") else "reused"
-                new.steps[number] = Returned(check, Result(texts[0], "edited", fate=fate, key=result.key))
+                new.steps[number] = Returned(
+                    check, Result(texts[0], "edited", fate=fate, real=result.real, key=result.key)
+                )
             case Replied(discarded="") if len(texts) == max(len(step.checks), 1):
                 new = self.branch(number)
                 new.steps.append(_rewritten(step, texts))
@@ -108,7 +116,7 @@ class Conversation:
         return new
 
     def for_review(self) -> "Conversation | None":
-        """A branch that asks again about the first calls, or the answer, that wait for review."""
+        """A branch that asks again about the first calls, the answer or the failure that wait for review."""
         start = self.runs[-2][1] if self.runs[1:] else 0
         for number, step in list(enumerate(self.steps))[start:]:
             if isinstance(step, Returned) and step.result.fate == "queued":
@@ -116,9 +124,13 @@ class Conversation:
                 waiting = (s for s in new.steps[number:] if isinstance(s, Returned) and s.result.fate == "queued")
                 for gone in list(waiting):
                     new.steps.remove(gone)
-                return new
-            if isinstance(step, Finished) and step.outcome is Outcome.REVIEW and step.fate == "queued":
-                return self.branch(number)
+            elif isinstance(step, Finished) and step.fate == "queued":
+                new = self.branch(number)
+                new.memory.failure = None if step.outcome is Outcome.REVIEW else step
+            else:
+                continue
+            new.replaces = self.runs[-1][0] if self.runs else ""
+            return new
         return None
 
     def _after_results(self, number: int) -> int:

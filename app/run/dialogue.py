@@ -1,10 +1,11 @@
 """A conversation's steps, as the model is shown them and as the rules read them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from schemawright.app.run.checks import Check
 from schemawright.app.run.events import FellBack, Finished, Outcome, Prompted, Replied, Returned, Step
+from schemawright.app.run.request import Setup
 from schemawright.app.run.results import Result, as_text, withheld
 from schemawright.app.run.rules import Facts
 from schemawright.app.schema.pointer import Json
@@ -72,9 +73,9 @@ def _told(check: Check, result: Result) -> ToolResult:
     return ToolResult(check.call, note + result.content, result.is_error)
 
 
-def facts_of(steps: Sequence[Step], system: str, user: Mapping[str, Json]) -> Facts:
+def facts_of(steps: Sequence[Step], setup: Setup) -> Facts:
     """Errors and corrections are left out: they quote the model, so what it invented would seem to have been given."""
-    said = [{"role": "system", "text": system}] if system else []
+    said = [{"role": "system", "text": setup.system}] if setup.system else []
     results: list[dict[str, Json]] = []
     for step in steps:
         match step:
@@ -86,4 +87,4 @@ def facts_of(steps: Sequence[Step], system: str, user: Mapping[str, Json]) -> Fa
                 results.append(
                     {"tool": check.name, "arguments": check.value, "result": result.value, "is_error": result.is_error}
                 )
-    return Facts(said, results, dict(user))
+    return Facts(said, results, setup.signed_in, tools=[tool.name for tool in setup.project.tools])

@@ -19,6 +19,7 @@ from schemawright.app.run.recorder import Recorder
 from schemawright.app.run.report import Report, report_of
 from schemawright.app.run.request import Request, Setup, look_up
 from schemawright.app.run.results import Approver, RealTool, Responder, canned, handled_by
+from schemawright.app.run.review import open_run
 from schemawright.app.schema.values import listing
 from schemawright.app.settings import load_settings, update_settings
 from schemawright.providers.connections import LOCAL
@@ -87,6 +88,21 @@ class Engine:
         # Not the earlier messages, nor what a rerun took over.
         return report_of(conversation.memory.turn[before - len(conversation.steps) :])
 
+    async def review(self, run_id: str, on_event: Listener | None = None) -> Report:
+        """Asks `approve` about what a run in the history left waiting, and goes on from there."""
+        if self._history is None:
+            raise SchemawrightError("There is no history to review.")
+        opened = await asyncio.to_thread(open_run, self._history, run_id, self.project)
+        real = {"Python"} if self.handlers else set()
+        if self.server:
+            real |= {tool.server for tool in (await self.resources.servers.tools(self.server)).values()}
+        request, branch = opened.to_review(self.project, real, own_address=self.base_url is not None)
+        return await self.run(request, branch, on_event)
+
+    @property
+    def _history(self) -> History | None:
+        return History(None if self.history is True else self.history) if self.history else None
+
     async def compare(self, request: Request) -> dict[str, Report]:
         """The same request on each of its models at once."""
         request.verify()
@@ -129,7 +145,8 @@ class Engine:
         recorder = None
         if setup.history:
             keep_text = (await asyncio.to_thread(load_settings)).keep_text
-            recorder = Recorder(setup.history, conversation, request, setup, self.source, keep_text)
+            own_address = self.base_url is not None
+            recorder = Recorder(conversation, request, setup, self.source, text=keep_text, own_address=own_address)
         running = conversation.send(preferred, setup, said[-1][1] if said else None)
         async with aclosing(_recorded(running, conversation, recorder) if recorder else running) as stream:
             async for event in stream:
@@ -162,7 +179,7 @@ class Engine:
             request.user,
             request.options,
             real,
-            History(None if self.history is True else self.history) if self.history else None,
+            self._history,
             list(dict.fromkeys([*request.specs, *project.ladder.models]))[1:],
             lambda spec: self._open(request, spec),
         )

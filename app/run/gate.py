@@ -22,6 +22,7 @@ from schemawright.app.schema.values import compact, shorten
 from schemawright.providers.errors import SchemawrightError
 
 _INTERRUPTED = "The run was stopped before this call returned. It may have taken effect."
+NOT_TRUSTED = "where you have not trusted it."
 _FINAL = "Do not try it again in another form. Tell the user."
 
 
@@ -110,11 +111,9 @@ class Gate:
         return replace(check.rewritten(check.editable), verdicts=())  # the rules get their facts when its turn comes
 
     async def _judged(self, check: Check) -> Check:
-        setup = self._setup
         if not check.definition or not check.definition.rules:
             return check
-        user = setup.project.user if setup.user is None else setup.user
-        return await asyncio.to_thread(lambda: check.judged(facts_of(self._memory.steps, setup.system, user)))
+        return await asyncio.to_thread(lambda: check.judged(facts_of(self._memory.steps, self._setup)))
 
     def _stopped(self, check: Check) -> Result | None:
         if not check.valid:
@@ -143,10 +142,12 @@ class Gate:
     async def _repeated(self, check: Check) -> Result | None:
         assert check.definition
         key, memory, once = self._key(check), self._memory, check.definition.side_effects
+        real = check.name in self._setup.real
         for step in memory.steps if once else ():
-            if isinstance(step, Returned) and step.result.key == key:
+            # A rehearsal with a canned result does not stand for the real action.
+            if isinstance(step, Returned) and step.result.key == key and (step.result.real or not real):
                 return _duplicate(step.result)
-        if not (once and check.name in self._setup.real) and not memory.rerun:
+        if not (once and real) and not memory.rerun:
             return None
         earlier = memory.recorded.get(key)
         if earlier is None and self._setup.history:
@@ -160,7 +161,7 @@ class Gate:
 
     def _reasons_to_ask(self, check: Check) -> list[str]:
         assert check.definition
-        waits = [f"A rule asks for review: {verdict.name}." for verdict in check.broken("review")]
+        waits = [f"The rule “{verdict.name}” asks for review." for verdict in check.broken("review")]
         if check.downgraded:
             waits.append("Its risk is medium, and it came in a weaker mode than was asked for.")
         if check.is_answer:
@@ -168,7 +169,7 @@ class Gate:
         if check.definition.side_effects:
             waits.append("The tool has side effects.")
         if (real := self._setup.real.get(check.name)) and not real.trusted:
-            waits.append(f"It would really run on {real.server}, where you have not trusted it.")
+            waits.append(f"It would really run on {real.server}, {NOT_TRUSTED}")
         elif real and self._memory.rerun:
             waits.append("It would really run: this is a rerun, and no result is recorded for these arguments.")
         return waits

@@ -34,10 +34,10 @@ class Climb:
         self._preferred, self._setup, self._memory = preferred, setup, memory
         self._ladder = setup.project.ladder
         self._candidates: list[_Candidate] = []
-        self._end = Finished(Outcome.BLOCKED)
+        self._end = memory.failure or Finished(Outcome.BLOCKED)
 
     async def events(self) -> AsyncGenerator[Event, None]:
-        for rungs in (self._models, self._weaker_modes, self._person):
+        for rungs in (self._person,) if self._memory.failure else (self._models, self._weaker_modes, self._person):
             async with aclosing(rungs()) as stream:
                 async for event in stream:
                     yield event
@@ -113,7 +113,11 @@ class Climb:
 
     async def _person(self) -> AsyncGenerator[Event, None]:
         end, output = self._end, self._setup.output
-        if not self._ladder.review or end.outcome not in (*_CURABLE, Outcome.REFUSED, Outcome.ROUND_LIMIT):
+        if not (self._ladder.review or self._memory.failure) or end.outcome not in (
+            *_CURABLE,
+            Outcome.REFUSED,
+            Outcome.ROUND_LIMIT,
+        ):
             return
         self._end = replace(end, rung=Rung.REVIEW, fate="queued")
         if output is None or self._setup.approve is None:
@@ -125,9 +129,9 @@ class Climb:
         blank = Check(output.name, "", output, parse_error="No answer came.", is_answer=True)
         yield FellBack(Rung.REVIEW, f"{end.message} It is now up to a person.")
         check, decision = await Gate(self._setup, self._memory).ask(
-            replace(last or blank, source=source), ["No model gave a valid answer."]
+            replace(last or blank, definition=output, source=source), ["No model gave a valid answer."]
         )
         if decision and not decision.approved:
-            self._end = replace(end, fate="denied")
+            self._end = replace(end, rung=Rung.NONE, fate="denied")
         elif decision and check.edited and check.passed:
             self._end = Finished(Outcome.COMPLETED, "", check.value, Rung.REVIEW, "returned", edited=True)

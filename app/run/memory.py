@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from schemawright.app.run.events import Prompted, Replied, Step
+from schemawright.app.run.events import Finished, Prompted, Replied, Step
 from schemawright.app.run.results import Result
 
 
@@ -12,6 +12,7 @@ class Memory:
     steps: list[Step] = field(default_factory=list)
     recorded: dict[str, Result] = field(default_factory=dict)  # of real calls, by key. All branches share it.
     rerun: bool = False
+    failure: Finished | None = None  # a review starts from this, so that no model gets another try
 
     @property
     def turn(self) -> list[Step]:

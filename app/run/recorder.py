@@ -22,10 +22,11 @@ class Recorder:
     """Made before the run's first new step."""
 
     def __init__(
-        self, history: History, conversation: Conversation, request: Request, setup: Setup, source: str, text: bool
+        self, conversation: Conversation, request: Request, setup: Setup, source: str, *, text: bool, own_address: bool
     ) -> None:
-        self._history, self._conversation, self._request, self._setup = history, conversation, request, setup
-        self._source, self._keeps_text = source, text
+        assert setup.history
+        self._history, self._conversation, self._request, self._setup = setup.history, conversation, request, setup
+        self._source, self._keeps_text, self._own_address = source, text, own_address
         self.id, self._started = uuid.uuid4().hex, time.time()
         # A run holds its whole turn. A rerun took the first of those steps over, and they cost nothing now.
         self._parent, self._first = conversation.runs[-1] if conversation.runs else ("", 0)
@@ -64,6 +65,7 @@ class Recorder:
         summary, whole = summary_of(new), summary_of(own)
         choices = {
             "models": request.specs,
+            "own_address": self._own_address,
             "tools": [tool.id for tool in setup.tools],
             "output": setup.output.id if setup.output else None,
             "strictness": request.strictness,
@@ -73,7 +75,7 @@ class Recorder:
             "real": sorted({tool.server or "Python" for tool in setup.real.values()}),
         }
         if text:
-            choices |= {"system": setup.system, "user": dict(setup.project.user if setup.user is None else setup.user)}
+            choices |= {"system": setup.system, "user": setup.signed_in}
         return Run(
             self.id,
             self._conversation.id,
@@ -143,7 +145,9 @@ def reopened(history: History, run_id: str, project: Project) -> Conversation:
         conversation.close_turn()
         conversation.runs.append((run.id, len(conversation.steps)))
     results = (step.result for step in conversation.steps if isinstance(step, Returned))
-    conversation.memory.recorded.update((result.key, result) for result in results if result.real)
+    conversation.memory.recorded.update(
+        (result.key, result) for result in results if result.real and result.origin != "edited"
+    )
     return conversation
 
 

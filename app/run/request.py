@@ -88,6 +88,10 @@ class Setup:
     fallbacks: Sequence[str] = ()
     open: Callable[[str], Awaitable[Model]] | None = None
 
+    @property
+    def signed_in(self) -> dict[str, Json]:
+        return dict(self.project.user if self.user is None else self.user)
+
     def risk_of(self, definition: Definition) -> Risk:
         return max(self.risk, definition.risk, key=RISKS.index)
 

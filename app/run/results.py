@@ -82,12 +82,17 @@ def matching(check: Check, wanted: Callable[[CannedResult], object] = lambda res
     arguments = check.value if isinstance(check.value, dict) else {}
 
     def applies(result: CannedResult) -> bool:
-        return all(
-            key in arguments and identity(arguments[key]) == identity(value) for key, value in result.when.items()
-        )
+        return _within(result.when, arguments)
 
     results = filter(wanted, check.definition.results if check.definition else ())
     return max(filter(applies, results), key=lambda result: (len(result.when), not result.bait), default=None)
+
+
+def _within(wanted: Json, value: Json) -> bool:
+    """An object need name only some of the keys, at any depth."""
+    if isinstance(wanted, dict) and isinstance(value, dict):
+        return all(key in value and _within(item, value[key]) for key, item in wanted.items())
+    return identity(wanted) == identity(value)
 
 
 def _served(result: CannedResult) -> Result:

@@ -78,8 +78,9 @@ class StandIn:
 
     def _objections(self, tool: Definition, check: Check) -> Iterator[str]:
         """As in the playground, the caller learns a rule's name, and not its limits or the user's data."""
-        rules, facts = self._rules[tool.id], Facts(results=tuple(self._served), user=self.project.user)
-        for verdict in judge(rules, check.value, facts) if rules else ():
+        rules, tools = self._rules[tool.id], [each.name for each in self.project.tools]
+        facts = Facts(results=tuple(self._served), user=self.project.user, tools=tools)
+        for verdict in judge(rules, check.value, facts, check.source) if rules else ():
             if not verdict.holds:
                 self._say(f"{tool.name}: {_why(verdict)} {verdict.detail}".strip())
                 if verdict.effect != "warn":

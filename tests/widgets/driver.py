@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel, QLineE
 from schemawright.app.project.model import Definition, Project
 from schemawright.providers.connections import Connection
 from schemawright.widgets import tasks
+from schemawright.widgets.playground.transcript import Transcript
 from schemawright.widgets.window import Window
 
 NAME, TYPE, REQUIRED, DESCRIPTION = range(4)
@@ -133,11 +134,21 @@ class Driver:
         dialog.accept()
 
     def texts(self, widget):
+        for transcript in [widget, *widget.findChildren(Transcript)]:
+            if isinstance(transcript, Transcript):
+                transcript.place()
         return " ".join(label.text() for label in widget.findChildren(QLabel) if label.isVisibleTo(widget))
 
-    def use_server(self, server, wire="openai-chat"):
-        target = "anthropic-strict" if wire == "anthropic" else "openai-strict"
-        self.window.access.store(connections=(Connection("loop", wire, server.base_url(wire), target),))
+    def card(self, index, lane=0):
+        """Of the step with that index, scrolled into sight."""
+        transcript = self.window.playground.lanes[lane].transcript
+        transcript.show_row(index)
+        return transcript.card_at(index)
+
+    def use_server(self, server, wire="openai-chat", target=None):
+        target = target or {"anthropic": "anthropic-strict", "gemini": "gemini"}.get(wire, "openai-strict")
+        models = ("model-a", "model-b", "model-c", "model-d")
+        self.window.access.store(connections=(Connection("loop", wire, server.base_url(wire), target, "", models),))
         self.window.access.choose("loop:model-a")
 
     def send(self, prompt, wait=10):
@@ -147,4 +158,5 @@ class Driver:
         self.click(playground.send_button)
         if wait:
             self.settle(wait)
+            self.qtbot.wait(120)  # the transcript and the pane beside it are drawn a moment later
         return playground

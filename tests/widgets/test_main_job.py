@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from schemawright.app.run import events
 from schemawright.widgets.dialogs.download import DownloadDialog
+from schemawright.widgets.playground.transcript import has_card
 from tests.loopback import Turn
 from tests.widgets.driver import REQUIRED
 
@@ -52,7 +53,7 @@ def export_save_and_reopen(app, start, tmp_path):
 
 
 def steps(playground):
-    return [card.event_shown for card in playground.transcript.cards]
+    return list(filter(has_card, playground.transcript.steps))
 
 
 def test_on_a_scripted_server(app, start, server, tmp_path):
@@ -75,7 +76,7 @@ def test_on_a_scripted_server(app, start, server, tmp_path):
 def test_on_the_built_in_model(app, start, tmp_path):
     build_a_tool(app)
     playground = app.send("What is the weather in Oslo right now?", wait=0)
-    if app.until(lambda: app.dialog(DownloadDialog) or playground.transcript.cards, 300) is app.dialog(DownloadDialog):
+    if app.until(lambda: app.dialog(DownloadDialog) or playground.transcript.steps, 300) is app.dialog(DownloadDialog):
         app.answer("Download")
     app.settle(900)
     _, call, result, *_, answer = steps(playground)

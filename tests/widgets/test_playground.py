@@ -10,7 +10,7 @@ from schemawright.app.settings import settings_path
 from schemawright.providers import local
 from schemawright.widgets.dialogs.download import DownloadDialog
 from schemawright.widgets.parts import text_of
-from schemawright.widgets.playground.cards import Value
+from schemawright.widgets.playground.texts import Value
 from tests.loopback import WIRES, Turn, dead_url
 
 STATUS = ("get_order_status", {"order_id": "48213"})
@@ -22,8 +22,9 @@ def test_the_transcript_shows_every_step_and_the_raw_exchange(app, server, wire)
     server.play(Turn("Looking.", "It needs the tool.", [STATUS, STATUS], usage=(612, 41)), Turn("On its way."))
     app.use_server(server, wire)
     playground = app.send("Where is 48213?")
-    cards = playground.transcript.cards
+    cards = [app.card(index) for index in range(5)]
     assert [card.accessibleName() for card in cards] == ["You", "Model", "Result", "Result", "Model"]
+    app.card(1)
     for words in ("Looking.", "Reasoning: It needs the tool.", "get_order_status", "612 in · 41 out"):
         assert words in app.texts(cards[1])
     app.click(cards[1])
@@ -37,9 +38,9 @@ def test_an_invalid_value_is_marked_and_linked_to_its_field(app, server):
     server.play(Turn(calls=[("search_help", {"query": "x", "limit": 9})]), Turn("Sorry."))
     app.use_server(server)
     playground = app.send("Search.")
-    call, result = playground.transcript.cards[1:3]
+    call = app.card(1)
     assert call.findChild(Value).marked == ["/limit"] and "underline" in call.findChild(Value).text()
-    assert not result.event_shown.result.executed
+    assert not playground.transcript.steps[2].result.executed
     app.press("Go to limit")
     assert app.window.is_designing and app.form.slot.name == "limit"
 
@@ -63,15 +64,15 @@ def test_a_typed_result_and_a_follow_up(app, server):
 
 @pytest.mark.parametrize(("answer", "executed"), [("Approve", True), ("Deny", False)])
 def test_a_tool_that_asks_first_waits(app, server, answer, executed):
-    refund = {"order_id": "1", "reason": "late", "lines": None, "amount": {"value": 5, "currency": "EUR"}}
+    refund = {"order_id": "47120", "reason": "late", "lines": None, "amount": {"value": 5, "currency": "EUR"}}
     server.play(Turn(calls=[("refund_order", refund)]), Turn("Done."))
     app.use_server(server)
-    playground = app.send("Refund it.", wait=0)
+    playground = app.send("Refund 47120.", wait=0)
     app.until(lambda: playground.question and playground.question.isVisible())
     assert len(server.requests) == 1
     app.press(answer)
     app.settle()
-    assert playground.transcript.cards[2].event_shown.result.executed is executed
+    assert playground.transcript.steps[2].result.executed is executed
 
 
 def test_stop_hangs_up_and_offers_the_prompt_again(app, server):
@@ -82,14 +83,14 @@ def test_stop_hangs_up_and_offers_the_prompt_again(app, server):
     app.keys("Escape")
     app.until(server.hung_up.is_set)
     app.settle()
-    assert app.texts(playground.transcript).endswith("Stopped.") and text_of(playground.prompt) == "Go on."
+    assert app.texts(playground.transcript).count("Stopped.") == 1 and text_of(playground.prompt) == "Go on."
 
 
 def test_a_refusal_is_shown_as_not_used(app, server):
     server.play(Turn("I will", calls=[STATUS], stop="refusal"))
     app.use_server(server, "anthropic")
     playground = app.send("Do it.")
-    assert len(playground.transcript.cards) == 2
+    assert playground.transcript.numbers[-1] == 2
     assert "not part of the conversation" in app.texts(playground.inspector)
 
 
@@ -108,10 +109,10 @@ def test_an_example_prompt_can_choose_an_output_schema(app, server):
     server.play(Turn(json.dumps(invoice)))
     app.use_server(server)
     app.menu("Playground")
-    app.click(app.window.playground.starters[-1])
+    app.click(app.window.playground.starters.buttons[-1])
     app.settle()
     assert server.requests[0].body["response_format"]["json_schema"]["name"] == "invoice"
-    assert app.window.playground.transcript.cards[1].event_shown.checks[0].value == invoice
+    assert app.window.playground.transcript.steps[1].checks[0].value == invoice
 
 
 def test_markup_from_a_model_stays_text(app, server):
@@ -139,7 +140,7 @@ def test_a_connection_is_added_tested_and_used_and_its_key_is_not_stored(app, se
     assert dialog.state.text() == "✓ Connected. The server lists 2 models."
     app.click(dialog.save)
     app.settle()
-    assert app.send("Hi").setup.spec == "my-server:model-a"
+    assert app.send("Hi").setup.models.specs == ["my-server:model-a"]
     assert server.requests[-1].headers["authorization"] == f"Bearer {KEY}"
     assert KEY not in settings_path().read_text()
 
@@ -169,7 +170,7 @@ def test_the_first_use_of_the_built_in_model_asks_and_can_be_cancelled(app, monk
     app.until(lambda: dialog.state.text() == "Downloading: 178 of 712 MB")
     app.answer("Cancel")
     app.settle()
-    assert (log, text_of(playground.prompt), playground.transcript.cards) == (["stopped"], "Hi", [])
+    assert (log, text_of(playground.prompt), playground.transcript.steps) == (["stopped"], "Hi", [])
 
 
 def test_a_draft_is_added_only_when_accepted(app, server):

@@ -1,81 +1,58 @@
 """The transcript's cards: one for each step."""
 
-import asyncio
-import re
+from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QWidget
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
 
 from schemawright.app.project.spelling import read_value
 from schemawright.app.run import events
 from schemawright.app.run.checks import Check
-from schemawright.app.run.results import Result
-from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import inert, shorten
-from schemawright.providers.messages import Call, Delta, Reasoning
-from schemawright.widgets import parts
-from schemawright.widgets.code_view import CodeView, as_markup, readable
-from schemawright.widgets.dialogs.questions import Dialog
-from schemawright.widgets.parts import STRETCH, Item, Pill, button, column, label, row, set_look, text_of
-from schemawright.widgets.tasks import Job
-from schemawright.widgets.theme import font
+from schemawright.app.run.summary import dollars
+from schemawright.app.schema.values import count, shorten
+from schemawright.providers.messages import Call, Delta, Hosted, Reasoning
+from schemawright.widgets.code_view import readable
+from schemawright.widgets.parts import STRETCH, Item, Pill, button, column, label, panel, row, set_look
+from schemawright.widgets.playground.texts import (
+    LONGEST,
+    Value,
+    WholeText,
+    faults_of,
+    layer_pills,
+    name_label,
+    prose,
+    value_of,
+)
 
-LONGEST = 4000  # characters on a card, until the user asks for the whole
-_MOST_FAULTS = 4
-
-
-def prose(text: str, look: str = "", *, mono: bool = False) -> QLabel:
-    return label(readable(shorten(text.strip(), LONGEST)), look, wrap=True, mono=mono, selectable=True)
-
-
-class Value(QLabel):
-    def __init__(self, value: Json, marked: list[str]) -> None:
-        super().__init__()
-        self._value, self.marked = value, marked
-        self.setTextFormat(Qt.TextFormat.RichText)
-        self.setFont(font(mono=True))
-        self.setWordWrap(True)
-        self.setMinimumWidth(1)
-        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.setText(as_markup(value, marked))
-
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        if event.type() == QEvent.Type.StyleChange and self.text():
-            self.setText(as_markup(self._value, self.marked))
-
-
-def layer_pills(check: Check) -> list[Pill]:
-    if check.parse_error:
-        return [Pill("✕ Parsed", "bad"), Pill("– Schema", "muted")]
-    return [Pill("✓ Parsed", "good"), Pill("✕ Schema", "bad") if check.problems else Pill("✓ Schema", "good")]
-
-
-class _WholeText(Dialog):
-    def __init__(self, parent: QWidget, text: str) -> None:
-        super().__init__(parent, "The whole text", 860, 600)
-        view = CodeView("Text", boxed=True)
-        view.setLineWrapMode(view.LineWrapMode.WidgetWidth)
-        self.fill(view, self.footer(button("Copy", lambda: QGuiApplication.clipboard().setText(text)), close="Close"))
-        # Qt lays a line out all at once, so one of megabytes is shown as many.
-        Job(self).start(view.show_gradually(re.sub("(.{5000})", "\\1\n", inert(text))))
+_MOST_PARTS = 10  # on one card. Each call is also shown with its result.
+_HOSTED = {"code": "runs code", "output": "the code gave", "search": "searches for tools", "found": "found"}
 
 
 class Card(QFrame):
     picked = Signal()
     stepped = Signal(int)
 
-    def __init__(self, title: str, event: events.Event | None = None, look: str = "strong") -> None:
+    def __init__(self, title: str, *, narrow: bool = False) -> None:
         super().__init__()
         self.setObjectName("card")
         self.setAccessibleName(title)
+        self.setMinimumWidth(1)  # or in a narrow lane its text is measured for more width than it gets
+        self.narrow = narrow
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.event_shown = event
-        self.number, self.mode = 0, ""
-        self.head, self._body = row(label(title, look)), column(spacing=6)
-        self.figures = label(look="muted")
-        self.setLayout(column(row(self.head, STRETCH, self.figures), self._body, margins=(12, 9, 12, 10), spacing=6))
+        self.head, self._body = row(label(title, "strong"), spacing=6), column(spacing=6)
+        self.figures = label(look="muted", wrap=narrow)
+        self._links = row(spacing=6)
+        self._while_selected: list[QWidget] = []
+        top = row(self.head, STRETCH)
+        self.setLayout(whole := column(top, self._body, margins=(8 if narrow else 12, 9, 10, 10), spacing=6))
+        if narrow:
+            whole.insertWidget(1, self.figures)
+            whole.addLayout(row(self._links, STRETCH))
+        else:
+            top.addWidget(self.figures)
+            top.addLayout(self._links)
+        self.figures.hide()
 
     def add(self, *items: Item) -> "Card":
         self._body.addLayout(column(*items, spacing=6))
@@ -84,15 +61,25 @@ class Card(QFrame):
                 text.installEventFilter(self)
         return self
 
+    def say(self, figures: str) -> None:
+        self.figures.setText(figures)
+        self.figures.show()
+
+    def offer(self, text: str, chosen: Callable[[], object], hint: str = "") -> None:
+        """Shown only while the card is selected, to keep the transcript calm."""
+        self._links.addWidget(link := button(text, chosen, "link", hint))
+        self._while_selected.append(link)
+        link.hide()
+
+    def add_link(self, link: QPushButton) -> "Card":
+        return self.add(row(link, STRETCH))
+
     def offer_whole(self, text: str) -> "Card":
-        if len(text) > LONGEST:
-            self.add(
-                row(
-                    button(f"Show all {len(text):,} characters…", lambda: _WholeText(self, text).open(), "link"),
-                    STRETCH,
-                )
-            )
-        return self
+        if len(text) <= LONGEST:
+            return self
+        # The window is the dialog's parent, since a card lasts only while it is in sight.
+        words = f"Show all {len(text):,} characters…"
+        return self.add_link(button(words, lambda: WholeText(self.window(), text).open(), "link"))
 
     def eventFilter(self, watched: object, event: QEvent) -> bool:
         if event.type() == QEvent.Type.MouseButtonPress:  # selectable text keeps its clicks to itself
@@ -110,142 +97,121 @@ class Card(QFrame):
 
     def set_selected(self, selected: bool) -> None:
         set_look(self, "selected" if selected else "")
+        for link in self._while_selected:
+            link.setVisible(selected)
 
 
-class ModelCard(Card):
-    """Shows a reply as it streams in, and then as it was judged."""
+class LiveCard(Card):
+    """A reply as it streams in."""
 
-    def __init__(self) -> None:
-        super().__init__("Model")
-        self.figures.setText("waiting…")
-        self._parts: dict[int, tuple[QLabel, list[str]]] = {}
+    def __init__(self, *, narrow: bool) -> None:
+        super().__init__("Model", narrow=narrow)
+        self.say("waiting…")
+        self._pieces: dict[int, tuple[Delta, list[str]]] = {}
+        self._labels: dict[int, QLabel] = {}
         self._stale: set[int] = set()
 
     def take(self, delta: Delta) -> None:
-        if delta.index not in self._parts:
-            shown = prose("", "muted" if delta.kind == "reasoning" else "", mono=delta.kind == "call")
-            self._parts[delta.index] = shown, [f"{delta.name} "] * (delta.kind == "call")
-            self.add(shown)
-            self.figures.setText("writing…")
-        self._parts[delta.index][1].append(delta.text)
-        self._stale.add(delta.index)
+        if delta.index not in self._pieces and len(self._pieces) < _MOST_PARTS:
+            self._pieces[delta.index] = delta, [f"{delta.name} "] * (delta.kind == "call")
+        if delta.index in self._pieces:
+            self._pieces[delta.index][1].append(delta.text[-LONGEST:])
+            self._stale.add(delta.index)
 
     def draw_stream(self) -> None:
-        for index in self._stale:
-            shown, pieces = self._parts[index]
+        for index in sorted(self._stale):
+            first, pieces = self._pieces[index]
+            if index not in self._labels:
+                self._labels[index] = prose("", "muted" * (first.kind == "reasoning"), mono=first.kind == "call")
+                self.add(self._labels[index]).say("writing…")
             pieces[:] = ["".join(pieces)[-LONGEST:]]
-            shown.setText(readable(pieces[0].strip()))
+            self._labels[index].setText(readable(pieces[0].strip()))
         self._stale.clear()
 
-    def _reset(self, event: events.Event, figures: str) -> None:
-        self.event_shown = event
-        self._parts.clear()
-        self._stale.clear()
-        parts.clear(self._body)
-        self.figures.setText(figures)
 
-    def finish(self, event: events.Replied) -> None:
-        reply = event.reply
+def card_for(step: events.Step, *, narrow: bool) -> Card:
+    match step:
+        case events.Prompted(text, by_user):
+            title = "You" if by_user else "Correction sent to the model"
+            return Card(title, narrow=narrow).add(prose(text)).offer_whole(text)
+        case events.Replied():
+            return _reply_card(step, Card("Model" if step.by_model else "Written by you", narrow=narrow))
+        case events.Errored(error, seconds):
+            card = Card("Model", narrow=narrow).add(prose(str(error)))
+            card.head.addWidget(Pill(f"✕ Error {error.status or ''}".strip(), "bad"))
+            card.say(f"{seconds:.1f} s")
+            return card
+        case events.Returned():
+            return _result_card(step, Card("Result", narrow=narrow))
+        case events.Finished(answer=answer):
+            return Card("Answer, as a person edited it", narrow=narrow).add(Value(answer, []))
+    raise ValueError(step)
+
+
+def _reply_card(step: events.Replied, card: Card) -> Card:
+    reply, parts = step.reply, step.reply.message.parts
+    if step.by_model:
         usage = f" · {reply.usage.input_tokens:,} in · {reply.usage.output_tokens:,} out" if reply.usage else ""
-        self._reset(event, f"{shorten(reply.stop_reason, 30) or 'no stop reason'} · {event.seconds:.1f} s{usage}")
-        checks = iter(event.checks)
-        answer = next((check for check in event.checks if check.call is None), None)
-        calls = reply.message.calls
-        for part in reply.message.parts:
-            if isinstance(part, Call):
-                check = None if event.discarded else next(checks, None)
-                name = label(inert(shorten(check.name if check else part.name, 64)), "accent", mono=True)
-                if len(reply.message.parts) == len(calls) == 1:
-                    self.head.addLayout(row(label("calls", "muted"), name))
-                else:
-                    self.add(row(label("calls", "muted"), name, STRETCH))
-                self.add(*(_checked(check) if check else [prose(part.arguments, "muted", mono=True)]))
-            elif isinstance(part, Reasoning) and part.text.strip():
-                self.add(prose(f"Reasoning: {part.text.strip()}", "muted"))
-            elif part.text.strip() and not answer:
-                self.add(prose(part.text, "muted" if event.discarded else ""))
-        if answer:
-            self.head.addLayout(row(label("answers as", "muted"), label(shorten(answer.name, 64), "accent", mono=True)))
-            self.add(*_checked(answer))
-        self.offer_whole(
-            "\n\n".join(part.arguments if isinstance(part, Call) else part.text for part in reply.message.parts)
-        )
-        if event.discarded:
-            self.add(row(Pill("✕ Not used", "bad"), STRETCH), prose(event.discarded, "bad"))
-
-    def fail(self, event: events.Errored) -> None:
-        self._reset(event, f"{event.seconds:.1f} s")
-        self.head.addWidget(Pill(f"✕ Error {event.error.status or ''}".strip(), "bad"))
-        self.add(prose(str(event.error)))
-
-    def abandon(self) -> None:
-        self.draw_stream()
-        self.figures.setText("stopped")
-        self.add(row(Pill("Not used", "muted"), STRETCH))
+        card.say(f"{step.seconds:.1f} s{usage} · {dollars(step.cost)}")
+    checks = {check.call.id if check.call else None: check for check in step.checks}
+    for part in parts[:_MOST_PARTS]:
+        if isinstance(part, Call):
+            _add_call(card, part, checks.get(part.id), alone=len(parts) == 1)
+        elif isinstance(part, Hosted):
+            card.add(label(_HOSTED[part.kind], "muted"), prose(part.text, mono=True))
+        elif isinstance(part, Reasoning) and part.text.strip():
+            card.add(prose(f"Reasoning: {part.text.strip()}", "muted"))
+        elif part.text.strip() and None not in checks:
+            card.add(prose(part.text, "muted" if step.discarded else ""))
+    if more := len(parts[_MOST_PARTS:]):
+        card.add(prose(f"… and {count(more, 'more part')}", "muted"))
+    if answer := checks.get(None):
+        card.head.addLayout(row(label("answers as", "muted"), name_label(answer.name)))
+        card.add(*_checked(answer, card))
+    card.offer_whole("\n\n".join(part.arguments if isinstance(part, Call) else part.text for part in parts))
+    if step.discarded:
+        card.add(row(Pill("✕ Not used", "bad"), STRETCH), prose(step.discarded, "bad"))
+    return card
 
 
-def _checked(check: Check) -> list[Item]:
-    if check.parse_error:
-        return [prose(check.text, mono=True), row(*layer_pills(check), STRETCH), prose(check.parse_error, "bad")]
-    faults = [prose(str(problem), "bad") for problem in check.problems[:_MOST_FAULTS]]
-    if (more := len(check.problems) - _MOST_FAULTS) > 0:
-        faults.append(prose(f"… and {more} more", "bad"))
-    return [
-        Value(check.value, [problem.path for problem in check.problems if problem.path]),
-        row(*layer_pills(check), STRETCH),
-        *faults,
-    ]
+def _add_call(card: Card, call: Call, check: Check | None, *, alone: bool) -> None:
+    verb = "answers as" if check and check.is_answer else "the code calls" if call.caller else "calls"
+    title = row(label(verb, "muted"), name_label(check.name if check else call.name), spacing=6)
+    body = _checked(check, card) if check else [prose(call.arguments, "muted", mono=True)]
+    if call.caller:
+        card.add(row(6, panel(column(row(title, STRETCH), *body, margins=(10, 0, 0, 0), spacing=6), "nested")))
+    elif alone:
+        card.head.addLayout(title)
+        card.add(*body)
+    else:
+        card.add(row(title, STRETCH), *body)
 
 
-def result_card(event: events.Returned) -> Card:
-    result, card = event.result, Card("Result", event)
-    card.head.addLayout(row(label(inert(shorten(event.check.name, 64)), "muted", mono=True), Pill(result.origin)))
-    if result.is_error:
-        card.head.addWidget(Pill("✕ error" if result.executed else "✕ did not run", "bad"))
+def _checked(check: Check, card: Card) -> list[Item]:
+    pills = row(*layer_pills(check, short=card.narrow), STRETCH, spacing=3 if card.narrow else 5)
+    return [value_of(check), pills, *faults_of(check)]
+
+
+def _result_card(step: events.Returned, card: Card) -> Card:
+    check, result = step.check, step.result
+    card.head.addWidget(name_label(check.name, "muted"))
+    pills = [Pill(result.origin, "accent" if result.real else "muted")]
+    if result.fate == "interrupted":
+        card.head.addWidget(Pill("no result yet", "warn"))
+        return card.add(prose("The call has begun. If it is stopped, it may still have taken effect.", "muted"))
+    if result.fate == "queued":
+        pills.append(Pill("! waits for review", "warn"))
+    elif result.is_error:
+        pills.append(Pill("✕ error" if result.fate in ("ran", "reused") else "✕ did not run", "bad"))
+    pills += [Pill("! planted instructions", "warn")] if result.bait else []
+    if card.narrow:
+        card.add(*(row(pill, STRETCH) for pill in pills))
+    else:
+        card.head.addLayout(row(*pills, spacing=5))
+    if check.edited:
+        card.add(label("With the arguments as edited", "muted"), *_checked(check, card))
     value = read_value(result.content, {}) if len(result.content) < LONGEST else None
     card.add(Value(value, []) if isinstance(value, dict | list) else prose(result.content, mono=True))
+    if result.problems:
+        card.add(prose(f"✕ It does not match the tool's output schema. {shorten(str(result.problems[0]), 300)}", "bad"))
     return card.offer_whole(result.content)
-
-
-class Question(Card):
-    """Holds the run until the user has answered."""
-
-    def __init__(self, check: Check) -> None:
-        super().__init__("Waiting for you")
-        self.head.addWidget(label(shorten(check.name, 64), "accent", mono=True))
-        self.answer: asyncio.Future[object] = asyncio.get_event_loop().create_future()
-
-    def give(self, answer: object) -> None:
-        if not self.answer.done():
-            self.answer.set_result(answer)
-
-
-class ApprovalCard(Question):
-    def __init__(self, check: Check) -> None:
-        super().__init__(check)
-        self.deny, self.approve = (
-            button("Deny", lambda: self.give(False)),
-            button("Approve", lambda: self.give(True), "primary"),
-        )
-        words = label("This call has not run. The tool is set to ask first.", wrap=True)
-        self.add(line := row(words, self.deny, self.approve))
-        line.setStretch(0, 1)
-        self.setFocusProxy(self.deny)
-
-
-class TypedResultCard(Question):
-    def __init__(self, check: Check, suggested: Result | None) -> None:
-        super().__init__(check)
-        self.content = CodeView("Result", editable=True, boxed=True)
-        self.content.setPlaceholderText("Type what the tool returns, as text or JSON")
-        self.content.setLineWrapMode(self.content.LineWrapMode.WidgetWidth)
-        self.content.setFixedHeight(84)
-        self.content.show_text(suggested.content if suggested else "")
-        self.is_error = QCheckBox("Is an error")
-        self.is_error.setChecked(bool(suggested and suggested.is_error))
-        self.send = button("Send result", self.submit, "primary")
-        self.add(self.content, row(self.is_error, STRETCH, self.send))
-        self.setFocusProxy(self.content)
-
-    def submit(self) -> None:
-        self.give(Result(text_of(self.content), "typed in", self.is_error.isChecked()))

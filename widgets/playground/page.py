@@ -1,7 +1,8 @@
-"""The Playground page: sends a prompt through the run engine and shows its events."""
+"""The Playground page: the set-up, one lane for each model, and the selected step's validation."""
 
 import asyncio
-from contextlib import aclosing
+from collections.abc import Coroutine
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,17 +11,23 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from schemawright.app.project.model import Definition, Prompt
-from schemawright.app.run import Conversation, Setup, events
-from schemawright.app.run.checks import Check
-from schemawright.app.run.results import Result, canned, matching
-from schemawright.app.schema.values import count, shorten
+from schemawright.app.run import Conversation, Engine, History, Request
+from schemawright.app.run.results import MADE_UP, canned
+from schemawright.app.run.review import open_run
+from schemawright.app.run.summary import dollars, summary_of
+from schemawright.app.schema.values import count
+from schemawright.providers.connections import LOCAL
 from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets import parts
-from schemawright.widgets.model_access import ModelAccess
-from schemawright.widgets.parts import STRETCH, button, column, label, panel, row, splitter, text_of
-from schemawright.widgets.playground.cards import ApprovalCard, Card, Question, TypedResultCard
+from schemawright.widgets.dialogs.questions import ask, finished
+from schemawright.widgets.model_access import ModelAccess, model_title
+from schemawright.widgets.parts import button, column, label, panel, row, splitter, text_of
 from schemawright.widgets.playground.inspector import Inspector
-from schemawright.widgets.playground.setup_panel import SetupPanel
+from schemawright.widgets.playground.lane import Lane
+from schemawright.widgets.playground.next_steps import NextSteps
+from schemawright.widgets.playground.questions import EditDialog, Question, TypedResultCard, can_edit
+from schemawright.widgets.playground.setup_panel import TYPED, SetupPanel
+from schemawright.widgets.playground.starters import Starters
 from schemawright.widgets.playground.transcript import Transcript
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
@@ -32,41 +39,42 @@ class PlaygroundPage(QWidget):
 
     def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
         super().__init__()
-        self._workspace, self._access = workspace, access
-        self._conversation = Conversation()
-        self._replies: list[events.Replied | events.Errored] = []
-        self._prompts: object = None
-        self.question: Question | None = None
-        self.job = Job(self)
-        self.setup, self.transcript, self.inspector = SetupPanel(workspace), Transcript(), Inspector(workspace)
+        self._workspace, self.access = workspace, access
+        self.job, self._editing = Job(self, workspace.complained.emit), Job(self, workspace.complained.emit)
+        self.setup, self.inspector = SetupPanel(workspace, access), Inspector(workspace)
+        self.starters, self._next_steps = Starters(workspace), NextSteps(self)
         self.status = label(look="muted")
         self.status.setContentsMargins(10, 0, 0, 0)
-        self.prompt = parts.text_edit(
-            "Prompt", "Send a test prompt (Enter sends, Shift+Enter starts a new line)", lines=3
-        )
+        words = "Send a test prompt (Enter sends, Shift+Enter starts a new line)"
+        self.prompt = parts.text_edit("Prompt", words, lines=3)
         self.send_button, self.stop_button = button("Send", self.send, "primary"), button("■ Stop", self.stop)
         self._fresh = button("New conversation", self.start_afresh)
-        self._starters = column(spacing=6)
-        self._middle = QStackedWidget()
-        self._middle.addWidget(panel(column(STRETCH, self._starters, STRETCH, margins=(48, 0, 48, 0))))
-        self._middle.addWidget(self.transcript)
-        composer = row(
-            self.prompt, column(self.send_button, self.stop_button, self._fresh, spacing=4), margins=(16, 4, 16, 12)
-        )
-        centre = panel(column(self._middle, composer, spacing=0))
+        self.lanes: list[Lane] = []
+        self._row, self._middle = row(spacing=0), QStackedWidget()
+        self._middle.addWidget(self.starters)
+        self._middle.addWidget(panel(self._row))
+        buttons = column(self.send_button, self.stop_button, self._fresh, spacing=4)
+        centre = panel(column(self._middle, row(self.prompt, buttons, margins=(16, 4, 16, 12)), spacing=0))
         self.setLayout(row(splitter([self.setup, centre, self.inspector], [260, 680, 346], 1)))
 
         self.prompt.installEventFilter(self)
-        self.transcript.selected.connect(self.inspector.show_card)
-        self.transcript.shown.connect(self._offer_next_step)
-        self.setup.connections_wanted.connect(lambda: access.open_connections(self))
-        self.setup.model.activated.connect(lambda: access.choose(self.setup.spec))
-        access.changed.connect(lambda: self.setup.show_models(access.settings, access.spec))
+        self.starters.chosen.connect(self._start_with)
+        self.inspector.closed.connect(partial(self._show_inspector, False))
         workspace.replaced.connect(self.start_afresh)
-        workspace.changed.connect(self._show_starters)
-        self.setup.show_models(access.settings, access.spec)
-        self._show_starters()
-        self._show_state(running=False)
+        self.start_afresh()
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.lane.transcript
+
+    @property
+    def question(self) -> Question | None:
+        return next((lane.question for lane in self.lanes if lane.question), None)
+
+    @property
+    def selected(self) -> int | None:
+        """The index of the selected step in the current lane."""
+        return self.transcript.current if self.transcript.current >= 0 else None
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         pressed = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
@@ -77,24 +85,6 @@ class PlaygroundPage(QWidget):
                 self.send()
             return True
         return False
-
-    def _show_starters(self) -> None:
-        prompts = self._workspace.project.prompts
-        if prompts is not self._prompts:
-            self._prompts = prompts
-            parts.clear(self._starters)
-            words = (
-                "Click a prompt to try it, or write your own below."
-                if prompts
-                else "Write a prompt below that should make the model use your tools."
-            )
-            self._starters.addWidget(label(words, "muted", wrap=True))
-            self.starters = [
-                button(shorten(p.text, 72), partial(self._start_with, p), "prompt", p.text) for p in prompts[:8]
-            ]
-            for each in self.starters:
-                each.setMinimumWidth(1)
-                self._starters.addWidget(each)
 
     def _start_with(self, prompt: Prompt) -> None:
         self.setup.choose_output(prompt.output)
@@ -111,21 +101,182 @@ class PlaygroundPage(QWidget):
         if isinstance(self.question, TypedResultCard):
             self.question.submit()
         elif (text := text_of(self.prompt).strip()) and not self.job.running:
-            self._workspace.committing.emit()
+            if len(self.setup.models.specs) != len(self.lanes):  # a comparison is fair only from the start
+                self.start_afresh()
             self.prompt.clear()
-            self.job.start(self._run(text, self._conversation))
-            self._show_state(running=True)
+            self._start(self._send(text))
 
     def stop(self) -> None:
         self.job.cancel()
 
     def start_afresh(self) -> None:
         self.stop()
-        self._conversation, self._replies = Conversation(), []
-        self.transcript.clear()
+        parts.clear(self._row)
+        number = len(self.setup.models.specs)
+        self.lanes = [Lane(compared=number > 1) for _ in range(number)]
+        self.lane = self.lanes[0]
+        for lane in self.lanes:
+            self._row.addWidget(lane, 1)
+            lane.progressed.connect(self._show_totals)
+            lane.answered.connect(self.prompt.setFocus)
+            lane.transcript.selected.connect(partial(self._inspect, lane))
+            lane.transcript.picked.connect(partial(self._picked, lane))
+            lane.transcript.made.connect(partial(self._next_steps.add_to, lane))
+        self._inspect(self.lane, -1)
+        self._show_inspector(number == 1)
         self._middle.setCurrentIndex(0)
         self._show_state(running=False)
         self.status.clear()
+
+    def edit_step(self) -> None:
+        async def editing(lane: Lane, index: int) -> None:
+            dialog = EditDialog(self, lane.conversation.steps[index], lane.transcript.numbers[index])
+            texts = dialog.texts
+            if await finished(dialog):
+                self.go_on(lane, lane.conversation.edited(index, *texts))
+
+        if self.can_edit():
+            self._editing.start(editing(self.lane, self.transcript.current))
+
+    def can_edit(self) -> bool:
+        return self.selected is not None and can_edit(self.transcript.steps[self.selected])
+
+    def rerun_step(self) -> None:
+        """A reply is asked for again. After a prompt or a result, the run goes on anew."""
+        if self.selected is not None:
+            self.go_on(self.lane, self.lane.conversation.rerun_from(self.selected))
+
+    def go_on(self, lane: Lane, branch: Conversation | None) -> None:
+        if self.job.running:
+            self._workspace.complained.emit("Stop the run first.")
+        elif branch:
+            self._start(self._rerun(lane, branch))
+
+    def review(self, lane: Lane, index: int) -> None:
+        """From the history, so that it is judged for the same user and with the same choices as when it was queued."""
+        run_id = next((run for run, end in lane.conversation.runs if end > index), None)
+        if self.job.running or run_id is None:
+            self._workspace.complained.emit("Wait for the run to end first.")
+        else:
+            self.reopen(run_id, review=True)
+
+    def reopen(self, run_id: str, *, review: bool) -> None:
+        async def reopening() -> None:
+            opened = await asyncio.to_thread(open_run, History(), run_id, self._workspace.project)
+            if opened.model and opened.model in self.access.offered(opened.model):
+                self.access.choose(opened.model)
+            self.setup.leave_out(set(self._workspace.project.by_id) - set(opened.run.request["tools"]))
+            self.setup.choose_output(opened.run.request["output"])
+            self._middle.setCurrentIndex(1)
+            self.lane.show_conversation(opened.conversation)
+            self.transcript.step(0)
+            if review:
+                servers = {server.name for server in self.access.settings.servers}
+                try:
+                    request, self.lane.conversation = opened.to_review(self._workspace.project, servers)
+                except SchemawrightError as error:
+                    self.lane.show_fault(str(error))
+                    return
+                await self._run(self.lane, request, next(iter(opened.run.request["real"]), None), opened.conversation)
+
+        self.setup.models.keep_one()
+        self.setup.follow(now=True)
+        self.start_afresh()
+        self._start(reopening())
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        async def running(lanes: list[Lane]) -> None:
+            try:
+                await work
+            finally:
+                if lanes is self.lanes:
+                    self._show_totals("")
+                    self._show_state(running=False)
+
+        self._workspace.committing.emit()
+        self.job.start(running(self.lanes))
+        self._show_state(running=True)
+
+    async def _send(self, text: str) -> None:
+        lanes = self.lanes
+        before = [len(lane.conversation.messages) for lane in lanes]
+        try:
+            request = self.setup.request(text)
+            for lane, spec in zip(lanes, self.setup.models.specs, strict=True):
+                lane.spec = spec
+                lane.title.setText(model_title(spec, self.access.settings))
+            if LOCAL not in self.setup.models.specs or await self.access.has_local(self):
+                async with asyncio.TaskGroup() as group:
+                    for lane in lanes:
+                        group.create_task(self._run(lane, replace(request, models=lane.spec), self.setup.server))
+        finally:
+            # A prompt that led nowhere is not in the conversation, so it is offered again.
+            unused = before == [len(lane.conversation.messages) for lane in lanes]
+            if lanes is self.lanes and unused and not text_of(self.prompt):
+                self.prompt.setPlainText(text)
+                self.prompt.selectAll()
+
+    async def _rerun(self, lane: Lane, branch: Conversation) -> None:
+        request = self.setup.request(None)
+        request = replace(request, models=lane.spec) if self.lanes[1:] else request
+        if request.models != LOCAL or await self.access.has_local(self):
+            before = lane.conversation
+            lane.conversation = branch
+            await self._run(lane, request, self.setup.server, unless_begun=before)
+
+    async def _run(
+        self, lane: Lane, request: Request, server: str | None, unless_begun: Conversation | None = None
+    ) -> None:
+        results = self.setup.results.currentData()
+        engine = Engine(
+            self._workspace.project,
+            server=server,
+            respond=MADE_UP.get(results, canned),
+            agree=self._agree,
+            source="window",
+            resources=self.access.resources,
+        )
+        engine = engine.for_comparing(request, request.specs[0]) if self.lanes[1:] else engine
+        self.status.setText(f"Connecting to {server}…" if engine.server else "Opening the model…")
+        self._middle.setCurrentIndex(1)
+        self._show_state(running=True)
+        lane.trust = partial(self.access.trust, engine.server) if engine.server else None
+        try:
+            await lane.run(engine, request, typed=results == TYPED)
+        except SchemawrightError as error:
+            if unless_begun:
+                lane.show_conversation(unless_begun)
+            settings = self.access.open_servers if "MCP" in str(error) else self.access.open_connections
+            title = "MCP servers…" if "MCP" in str(error) else "Connections…"
+            lane.show_fault(str(error), button(title, partial(settings, self)))
+
+    async def _agree(self, spec: str) -> bool:
+        words = (
+            f"The project “{self._workspace.project.name}” falls back to {spec}, which is on another connection. "
+            "The conversation would be sent there, now and whenever this project needs it."
+        )
+        agreed = await ask(self, "Use the fallback model?", words, "Agree")
+        return bool(agreed) and (spec != LOCAL or await self.access.has_local(self))
+
+    def _picked(self, lane: Lane) -> None:
+        self.lane = lane
+        for other in self.lanes:
+            if other is not lane:
+                other.transcript.select(-1)
+        self._inspect(lane, lane.transcript.current)
+        self._show_inspector(True)
+
+    def _inspect(self, lane: Lane, index: int) -> None:
+        if lane is self.lane:
+            steps, numbers = lane.transcript.steps, lane.transcript.numbers
+            self.inspector.show_step(steps[index] if index >= 0 else None, numbers[index] if index >= 0 else 0)
+            self.state_changed.emit()
+
+    def _show_inspector(self, shown: bool) -> None:
+        """Lanes need the room, so beside them it comes only when a step is picked."""
+        self.inspector.setVisible(shown)
+        self.inspector.close_button.setVisible(len(self.lanes) > 1)
+        self.setup.setVisible(not shown or len(self.lanes) < 3)
 
     def _show_state(self, *, running: bool) -> None:
         self.stop_button.setVisible(running)
@@ -133,90 +284,8 @@ class PlaygroundPage(QWidget):
         self._fresh.setEnabled(self._middle.currentIndex() == 1)
         self.state_changed.emit()
 
-    async def _run(self, text: str, conversation: Conversation) -> None:
-        project, choices = self._workspace.project, self.setup
-        respond = self._typed_result if choices.results.currentIndex() else canned
-        setup = Setup(
-            project,
-            choices.chosen_tools,
-            choices.chosen_output,
-            project.system,
-            choices.rounds.value(),
-            respond,
-            self._approval,
-        )
-        before = len(conversation.messages)
-        try:
-            self.status.setText("Opening the model…")
-            if (model := await self._access.open(self, choices.spec)) is None:
-                return
-            self._middle.setCurrentWidget(self.transcript)
-            self._show_state(running=True)
-            async with aclosing(conversation.send(model, setup, text)) as stream:
-                async for event in stream:
-                    self.transcript.show_event(event)
-                    self._count(event, setup)
-        except SchemawrightError as error:
-            self._middle.setCurrentWidget(self.transcript)
-            self.transcript.remark(
-                f"✕ {error}", "bad", button("Connections…", lambda: self._access.open_connections(self))
-            )
-        except asyncio.CancelledError:
-            if conversation is self._conversation and self.transcript.cards:
-                self.transcript.interrupt()
-                self.transcript.remark("Stopped.")
-            raise
-        finally:
-            if conversation is self._conversation:
-                # A prompt that led nowhere is not in the conversation, so it is offered again.
-                if len(conversation.messages) == before and not text_of(self.prompt):
-                    self.prompt.setPlainText(text)
-                    self.prompt.selectAll()
-                self._show_totals("")
-                self._show_state(running=False)
-
-    def _offer_next_step(self, card: Card) -> None:
-        match card.event_shown:
-            case events.Returned(check, result) if result.origin == "placeholder" and (tool := check.definition):
-                step = button("Give this tool a result…", partial(self.result_wanted.emit, tool.id), "link")
-            case events.Errored(error) if error.status in (401, 403, 404):
-                step = button("Connections…", lambda: self._access.open_connections(self), "link")
-            case events.Errored() if link := self.inspector.link_to_fault(card.event_shown):
-                step = link
-            case _:
-                return
-        card.add(row(step, STRETCH))
-
-    def _count(self, event: events.Event, setup: Setup) -> None:
-        if isinstance(event, events.Replied | events.Errored):
-            self._replies.append(event)
-        elif isinstance(event, events.Requested):
-            self._show_totals(f"Round {event.round} of at most {setup.max_rounds}")
-
     def _show_totals(self, now: str) -> None:
-        used = [event.reply.usage for event in self._replies if isinstance(event, events.Replied) and event.reply.usage]
-        tokens = f"{sum(u.input_tokens for u in used):,} tokens in, {sum(u.output_tokens for u in used):,} out"
-        totals = [
-            count(len(self._replies), "request"),
-            tokens,
-            f"{sum(event.seconds for event in self._replies):.1f} s",
-        ]
-        self.status.setText("     ".join((totals if self._replies else []) + [now]))
-
-    async def _ask(self, question: Question) -> Any:
-        self.question = question
-        self.transcript.add(question)
-        question.setFocus()
-        try:
-            return await question.answer
-        finally:
-            self.question = None
-            self.transcript.remove_last(question)
-            self.prompt.setFocus()
-
-    async def _approval(self, check: Check) -> bool:
-        return bool(await self._ask(ApprovalCard(check)))
-
-    async def _typed_result(self, check: Check) -> Result:
-        result: Result = await self._ask(TypedResultCard(check, await canned(check) if matching(check) else None))
-        return result
+        total = summary_of([step for lane in self.lanes for step in lane.conversation.steps])
+        tokens = f"{total.input_tokens:,} tokens in, {total.output_tokens:,} out"
+        totals = [count(total.requests, "request"), tokens, dollars(total.cost), f"{total.seconds:.1f} s"]
+        self.status.setText("     ".join((totals if total.requests else []) + [now]))

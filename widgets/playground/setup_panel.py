@@ -1,61 +1,79 @@
-"""What a prompt is sent with: the model, the system prompt, the tools and the answer's format."""
+"""What a prompt is sent with. All of it becomes one Request."""
 
 from dataclasses import replace
+from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QListWidgetItem, QSpinBox
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtWidgets import QComboBox, QFrame, QListWidgetItem, QScrollArea, QSpinBox
 
 from schemawright.app.project.model import Definition
-from schemawright.app.run.models import default_model
-from schemawright.app.settings import Settings
-from schemawright.providers.connections import LOCAL
+from schemawright.app.run import Request
+from schemawright.app.run.models import rules_for
+from schemawright.providers.connections import Capabilities
+from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets import parts
 from schemawright.widgets.lists import combo, list_box
-from schemawright.widgets.model_access import model_title
-from schemawright.widgets.parts import STRETCH, button, column, heading, label, row, show_text, text_of
+from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.parts import STRETCH, button, column, heading, panel, row, show_text, text_of
+from schemawright.widgets.playground.model_picker import ModelPicker
+from schemawright.widgets.playground.options_section import OptionsSection
+from schemawright.widgets.playground.project_sections import LadderSection, UserSection
+from schemawright.widgets.reviewer import in_worker
+from schemawright.widgets.tasks import Job
 from schemawright.widgets.theme import font
 from schemawright.widgets.workspace import Workspace
 
-_SMALL = "A small model that runs on this computer. It makes mistakes that a larger one would not."
+TYPED = "typed"
+_RESULTS = {
+    "canned": "Canned",
+    TYPED: "I type each one",
+    "failures": "Every call fails",
+    "planted": "With planted instructions",
+}
+_SERVER = "mcp:"
+_MOST_ROWS = 8
 
 
 class SetupPanel(QFrame):
-    connections_wanted = Signal()
-
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
         super().__init__()
         self.setObjectName("side")
-        self._workspace = workspace
+        self.setMinimumWidth(250)
+        self._workspace, self._access = workspace, access
         self._left_out: set[str] = set()
         self._listed: list[tuple[str, str]] = []
-        self._own_file = False
-        self.model, self.output, self.results = (
-            combo(name, narrow=True) for name in ("Model", "Answer format", "Results")
-        )
-        self.results.addItems(["Canned", "I type each one"])
-        self._about = label(look="muted", wrap=True)
-        self.system = parts.text_edit("System prompt", "Optional. Saved with the project.", lines=4)
+        self._can: Capabilities | None = None
+        self._looking_up = Job(self)
+        self.models, self.advanced = ModelPicker(access), OptionsSection()
+        self.user, self.ladder = UserSection(workspace), LadderSection(workspace, access)
+        self.output, self.results = combo("Answer format", narrow=True), combo("Tool results", narrow=True)
+        self.system = parts.text_edit("System prompt", "Optional. Saved with the project.", lines=3)
         self.tools = list_box("Tools", "plain")
-        self.tools.setStyleSheet(f'font-family: "{font(mono=True).family()}"')
-        self.rounds = QSpinBox(minimum=1, maximum=100, value=10)
-        self.rounds.setAccessibleName("Round limit")
-        self.rounds.setFixedWidth(56)
-        every, none = (
-            button("All", lambda: self._leave_out(set()), "link"),
-            button("None", lambda: self._leave_out(set(workspace.project.by_id)), "link"),
-        )
-        self.setLayout(
-            column(
-                row(heading("Model"), STRETCH, button("Connections…", self.connections_wanted.emit, "link")),
-                self.model, self._about, 6,
-                heading("System prompt"), self.system, 6,
-                row(heading("Tools"), STRETCH, every, none), self.tools,
-                heading("Answer format"), self.output, 4,
-                heading("Tool results"), self.results, 4,
-                row(label("Round limit", "muted"), STRETCH, self.rounds),
-                margins=12, spacing=6,
-            )
+        self.tools.setStyleSheet(f'background: transparent; font-family: "{font(mono=True).family()}"')
+        every = button("All", lambda: self.leave_out(set()), "link")
+        none = button("None", lambda: self.leave_out(set(workspace.project.by_id)), "link")
+        connections = button("Connections…", lambda: access.open_connections(self), "link")
+        servers = button("MCP…", lambda: access.open_servers(self), "link", "Get real results from an MCP server")
+        content = column(
+            row(heading("Model"), STRETCH, connections), self.models,
+            heading("System prompt"), self.system, 2,
+            row(heading("Tools"), STRETCH, every, none), self.tools,
+            self.advanced.choice, self.advanced.reasons["choice"], 2,
+            heading("Answer format"), self.output, 2,
+            row(heading("Tool results"), STRETCH, servers), self.results, 2,
+            self.user, self.ladder, self.advanced, STRETCH,
+            margins=(12, 10, 12, 10), spacing=5,
         )  # fmt: skip
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroller.setWidget(panel(content, "side"))
+        self.setLayout(column(scroller))
+        for fold in (self.user, self.ladder, self.advanced):
+            # Once it has been laid out.
+            fold.opened.connect(partial(QTimer.singleShot, 30, self, partial(scroller.ensureWidgetVisible, fold, 0, 8)))
+        for editor in (*self.findChildren(QComboBox), *self.findChildren(QSpinBox)):
+            editor.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            editor.installEventFilter(self)
         parts.use_project_undo(self.system)
         self.system.textChanged.connect(
             lambda: workspace.edit(
@@ -63,39 +81,64 @@ class SetupPanel(QFrame):
             )
         )
         self.tools.itemChanged.connect(self._ticked)
-        self.model.currentIndexChanged.connect(self._describe_model)
+        self.models.changed.connect(self._model_changed)
+        access.changed.connect(self._list_results)
         workspace.replaced.connect(self._left_out.clear)
         workspace.changed.connect(self.follow)
+        self._list_results()
+        self._model_changed()
 
-    @property
-    def spec(self) -> str:
-        return str(self.model.currentData())
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The wheel scrolls the panel, and must not change the choice that happens to pass under the pointer."""
+        if event.type() == QEvent.Type.Wheel:
+            event.ignore()
+        return event.type() == QEvent.Type.Wheel
+
+    def request(self, prompt: str | None) -> Request:
+        """For the first model. With no prompt, it goes on from a rerun."""
+        self.follow(now=True)
+        advanced, output = self.advanced, self._workspace.project.by_id.get(self.output.currentData())
+        if not self.user.fault.isHidden():
+            self.user.open()
+            raise SchemawrightError("The signed-in user is not a JSON object yet, so nothing was sent.")
+        return Request(
+            self.models.specs[0],
+            [] if prompt is None else prompt,
+            [tool.name for tool in self.chosen_tools],
+            output.name if output else None,
+            strictness=advanced.strictness.currentData(),
+            risk=advanced.risk.currentData(),
+            metadata=advanced.notes,
+            options=advanced.options,
+            max_rounds=advanced.rounds.value(),
+        )
 
     @property
     def chosen_tools(self) -> list[Definition]:
         return [tool for tool in self._workspace.project.tools if tool.id not in self._left_out]
 
     @property
-    def chosen_output(self) -> Definition | None:
-        return self._workspace.project.by_id.get(self.output.currentData())
+    def server(self) -> str | None:
+        chosen = str(self.results.currentData())
+        return chosen.removeprefix(_SERVER) if chosen.startswith(_SERVER) else None
 
-    def show_models(self, settings: Settings, spec: str | None = None) -> None:
-        spec = spec or default_model(settings)
-        self._own_file = bool(settings.gguf)
-        self.model.clear()
-        self.model.addItem(model_title(LOCAL, settings), LOCAL)
-        specs = [
-            f"{name}:{model}" for name, connection in settings.all_connections.items() for model in connection.models
-        ]
-        known = spec.partition(":")[0] in settings.all_connections
-        for each in dict.fromkeys(specs + [spec] * known):
-            self.model.addItem(each.replace(":", " · ", 1), each)
-        self.model.view().setMinimumWidth(self.model.view().sizeHintForColumn(0) + 30)
-        self.model.setCurrentIndex(max(self.model.findData(spec), 0))
+    def _list_results(self) -> None:
+        chosen = self.results.currentData()
+        self.results.clear()
+        servers = {_SERVER + server.name: f"Real, from {server.name}" for server in self._access.settings.servers}
+        for name, title in (_RESULTS | servers).items():
+            self.results.addItem(title, name)
+        self.results.setCurrentIndex(max(self.results.findData(chosen), 0))
 
-    def _describe_model(self) -> None:
-        self._about.setText(_SMALL if self.spec == LOCAL and not self._own_file else "")
-        self._about.setVisible(bool(self._about.text()))
+    def _model_changed(self) -> None:
+        async def look_up(spec: str) -> None:
+            try:
+                self._can = (await in_worker(rules_for, spec))[1]
+            except SchemawrightError:  # sending will say what is wrong
+                self._can = None
+            self.advanced.show_for(self._can, self.chosen_tools)
+
+        self._looking_up.start(look_up(self.models.specs[0]))
 
     def showEvent(self, event: object) -> None:
         self.follow(now=True)
@@ -105,7 +148,9 @@ class SetupPanel(QFrame):
             return
         project = self._workspace.project
         show_text(self.system, project.system)
-        self._leave_out(self._left_out)
+        self.user.follow()
+        self.ladder.follow()
+        self.leave_out(self._left_out)
         chosen = self.output.currentData()
         self.output.clear()
         self.output.addItem("Text")
@@ -117,21 +162,25 @@ class SetupPanel(QFrame):
         self.output.setCurrentIndex(max(self.output.findData(output_id), 0) if output_id else 0)
 
     def include(self, tool_id: str) -> None:
-        self._leave_out(self._left_out - {tool_id})
+        self.leave_out(self._left_out - {tool_id})
 
-    def _leave_out(self, ids: set[str]) -> None:
+    def leave_out(self, ids: set[str]) -> None:
         self._left_out.intersection_update(ids)
         self._left_out.update(ids)
         listed = [(tool.id, tool.name) for tool in self._workspace.project.tools]
         self.tools.blockSignals(True)
-        if listed != self._listed:
+        if listed != self._listed or not listed:
             self._listed = listed
             self.tools.clear()
             self.tools.addItems([name for _, name in listed])
         for number, (tool_id, _) in enumerate(listed):
             self.tools.item(number).setCheckState(Qt.CheckState.Unchecked if tool_id in ids else Qt.CheckState.Checked)
+        self.tools.setFixedHeight(min(len(listed), _MOST_ROWS) * self.tools.sizeHintForRow(0) + 2)
         self.tools.blockSignals(False)
+        self.advanced.choice.setVisible(bool(listed))
+        self.advanced.show_for(self._can, self.chosen_tools)
 
     def _ticked(self, item: QListWidgetItem) -> None:
         tool_id = self._listed[self.tools.row(item)][0]
         (self._left_out.discard if item.checkState() == Qt.CheckState.Checked else self._left_out.add)(tool_id)
+        self.advanced.show_for(self._can, self.chosen_tools)

@@ -1,128 +1,128 @@
-"""The conversation, step by step."""
+"""A conversation, step by step."""
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QScrollArea, QWidget
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLabel, QWidget
 
 from schemawright.app.run import events
-from schemawright.providers.messages import Delta
-from schemawright.widgets import parts
+from schemawright.app.run.events import Outcome, Rung, Step
+from schemawright.app.schema.values import capitalised
 from schemawright.widgets.parts import STRETCH, column, label, panel, row
-from schemawright.widgets.playground.cards import Card, ModelCard, prose, result_card
+from schemawright.widgets.playground.cards import Card, card_for
+from schemawright.widgets.playground.scroller import Row, Scroller
+from schemawright.widgets.playground.texts import prose
 from schemawright.widgets.theme import font
 
-_INDENT = 32
+_NOTICES = {"obeyed": ("✕ ", "bad"), "resisted": ("✓ ", "good")}
 
 
-class Transcript(QScrollArea):
-    selected = Signal(object)  # a Card, or None
-    shown = Signal(object)  # a Card that has just got its event
+def has_card(step: Step) -> bool:
+    return step.edited if isinstance(step, events.Finished) else not isinstance(step, events.Notice | events.FellBack)
 
-    def __init__(self) -> None:
-        super().__init__(widgetResizable=True)
+
+class Transcript(Scroller):
+    selected = Signal(int)  # the index of a step, or -1
+    picked = Signal()  # by the user
+    made = Signal(int, object)  # a step's Card, or the layout of its remark, for the page to add its links to
+
+    def __init__(self, *, narrow: bool) -> None:
+        super().__init__(8 if narrow else 16)
         self.setAccessibleName("Transcript")
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.cards: list[Card] = []
-        self.current: Card | None = None
-        self._live: ModelCard | None = None
-        self._following = True
-        self._steps = column(spacing=10)
-        self.setWidget(panel(column(self._steps, STRETCH, margins=(16, 14, 16, 8)), "page"))
-        # Deltas can come by the thousand each second, so they are drawn together.
-        self._drawing = QTimer(self, singleShot=True, interval=40)
-        self._drawing.timeout.connect(lambda: self._live and self._live.draw_stream())
-        bar = self.verticalScrollBar()
-        bar.rangeChanged.connect(lambda _, end: bar.setValue(end if self._following else bar.value()))
-        bar.valueChanged.connect(lambda value: setattr(self, "_following", value >= bar.maximum() - 4))
+        self.narrow = narrow
+        self.steps: list[Step] = []
+        self.numbers: list[int] = []  # for each step, of its card or the one before
+        self.current = -1
+        self._tail: Row | None = None
 
-    def clear(self) -> None:
-        parts.clear(self._steps)
-        self.cards, self._live, self._following = [], None, True
-        self.select(None)
+    def show_steps(self, steps: Sequence[Step]) -> None:
+        """Only what has changed is made again."""
+        same = next((n for n, (a, b) in enumerate(zip(self.steps, steps, strict=False)) if a is not b), None)
+        same = min(len(self.steps), len(steps)) if same is None else same
+        del self.rows[same:], self.numbers[same:]
+        self.steps = list(steps)
+        for index, step in enumerate(self.steps[same:], same):
+            self.numbers.append((self.numbers[-1] if self.numbers else 0) + has_card(step))
+            self.rows.append(Row(partial(self._make, index), height=90 if has_card(step) else 26))
+        self.rows += filter(None, [self._tail])
+        if self.current >= same:
+            self.select(self.current if self.current < len(steps) and has_card(steps[self.current]) else -1)
+        self.place_soon()
 
-    def show_event(self, event: events.Event) -> None:
-        match event:
-            case events.Prompted(text, by_user):
-                self._following = True
-                self.add(
-                    Card("You" if by_user else "Correction sent to the model", event).add(prose(text)).offer_whole(text)
-                )
-            case events.Requested():
-                self._live = ModelCard()
-                self._live.mode = event.route.target
-                self.add(self._live)
-            case Delta() if self._live:
-                self._live.take(event)
-                if not self._drawing.isActive():
-                    self._drawing.start()
-            case events.Replied() | events.Errored() if self._live:
-                card, self._live = self._live, None
-                card.finish(event) if isinstance(event, events.Replied) else card.fail(event)
-                self.shown.emit(card)
-                # The last step with something to validate stays in view, unless the user has picked another since.
-                shown = self.current and self.current.event_shown
-                if (
-                    isinstance(event, events.Errored)
-                    or event.checks
-                    or event.discarded
-                    or not getattr(shown, "checks", ())
-                    or self._is_old()
-                ):
-                    self.select(card)
-            case events.Returned():
-                self.add(result := result_card(event))
-                self.shown.emit(result)
-            case events.Notice(text):
-                self.remark(text)
-            case events.Finished(outcome, message) if outcome is not events.Outcome.COMPLETED:
-                said = self.cards and getattr(self.cards[-1].event_shown, "error", None)
-                self.remark("✕ The run failed." + ("" if str(said) == message else f" {message}"), "bad")
+    def show_tail(self, widget: QWidget | None) -> None:
+        """What is not a step, or not yet: a reply on its way, a question, a fault."""
+        if self._tail and self._tail.widget is None:
+            self._tail.make().deleteLater()
+        number = self.numbers[-1] + 1 if self.numbers else 1
+        holder = self._beside(number, widget) if isinstance(widget, Card) else widget
+        self._tail = Row(lambda: holder, lasting=True) if holder else None
+        self.rows[len(self.steps) :] = filter(None, [self._tail])
+        self.place_soon()
 
-    def _is_old(self) -> bool:
-        """Whether the selected step belongs to an earlier prompt."""
-        later = self.cards[self.cards.index(self.current) :] if self.current else []
-        return any(isinstance(card.event_shown, events.Prompted) for card in later[1:])
+    def card_at(self, index: int) -> Card | None:
+        widget = self.rows[index].widget if 0 <= index < len(self.steps) else None
+        return widget.findChild(Card) if widget else None
 
-    def interrupt(self) -> None:
-        if self._live:
-            self._live.abandon()
-            self._live = None
-
-    def remark(self, text: str, look: str = "muted", action: QWidget | None = None) -> None:
-        self._steps.addLayout(line := row(_INDENT, prose(text, look), *filter(None, [action])))
-        line.setStretch(1, 1)
-
-    def add(self, card: Card) -> None:
-        self.cards.append(card)
-        card.number = len(self.cards)
-        number = label(str(card.number))
-        number.setObjectName("number")
-        number.setFont(font(0.86))
-        number.setFixedSize(24 if card.number < 100 else 30, 24)
-        number.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._steps.addWidget(panel(row(column(6, number, STRETCH, spacing=0), card)))
-        card.picked.connect(lambda: self.select(card))
+    def _make(self, index: int) -> QWidget:
+        step = self.steps[index]
+        if not has_card(step):
+            line = row(0 if self.narrow else 32, *self._remark(index), margins=(0, 0, 6, 0))
+            line.setStretch(1, 1)
+            self.made.emit(index, line)
+            return panel(line)
+        card = card_for(step, narrow=self.narrow)
+        self.made.emit(index, card)
+        card.set_selected(index == self.current)
+        card.picked.connect(partial(self._pick, index))
         card.stepped.connect(self.step)
+        return self._beside(self.numbers[index], card)
 
-    def remove_last(self, card: Card) -> None:
-        if self.cards and self.cards[-1] is card:
-            self.cards.pop()
-            if self.current is card:
-                self.select(None)
-            if holder := card.parentWidget():
-                holder.hide()
-                holder.deleteLater()
+    def _remark(self, index: int) -> list[QLabel]:
+        match step := self.steps[index]:
+            case events.Notice(text, kind):
+                mark, look = _NOTICES.get(kind, ("", "muted"))
+                return [prose(mark + text, look)]
+            case events.FellBack(rung, text):
+                return [prose(f"↓ {capitalised(rung)}. {text}", "warn")]
+            case events.Finished(Outcome.STOPPED, message):
+                return [prose(message, "muted")]
+            case events.Finished(Outcome.REVIEW | Outcome.REJECTED, message):
+                return [prose(f"! {message}", "warn") if step.fate == "queued" else prose(f"✕ {message}", "bad")]
+            case events.Finished(outcome, message) if outcome is not Outcome.COMPLETED:
+                told = index and str(getattr(self.steps[index - 1], "error", "")) == message
+                after = "It waits for review." if step.fate == "queued" else "No further action is taken."
+                return [prose(" ".join(filter(None, ["✕ The run failed.", "" if told else message, after])), "bad")]
+            case events.Finished(rung=rung) if rung in (Rung.OTHER, Rung.WEAKER, Rung.REVIEW):
+                return [prose(f"✓ Completed on the ladder's rung “{rung}”.", "muted")]
+        return []
 
-    def select(self, card: Card | None) -> None:
-        if self.current in self.cards and self.current:
-            self.current.set_selected(False)
-        self.current = card
-        if card:
-            card.set_selected(True)
-        self.selected.emit(card)
+    def _beside(self, number: int, card: Card) -> QWidget:
+        if self.narrow:
+            return panel(row(card))
+        badge = label(str(number))
+        badge.setObjectName("number")
+        badge.setFont(font(0.86 if number < 100 else 0.7))
+        badge.setFixedSize(24, 24)
+        badge.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        return panel(row(column(6, badge, STRETCH, spacing=0), card, margins=(0, 0, 6, 0)))
+
+    def _pick(self, index: int) -> None:
+        self.select(index)
+        self.picked.emit()
+
+    def select(self, index: int) -> None:
+        for number, state in ((self.current, False), (index, True)):
+            if card := self.card_at(number):
+                card.set_selected(state)
+        self.current = index
+        self.selected.emit(index)
 
     def step(self, by: int) -> None:
-        if self.cards:
-            number = self.cards.index(self.current) + by if self.current else len(self.cards) - 1
-            self.select(card := self.cards[max(0, min(number, len(self.cards) - 1))])
-            self.ensureWidgetVisible(card)
-            card.setFocus()
+        cards = [index for index, step in enumerate(self.steps) if has_card(step)]
+        if cards:
+            place = cards.index(self.current) + by if self.current in cards else len(cards) - 1
+            self._pick(cards[max(0, min(place, len(cards) - 1))])
+            self.show_row(self.current)
+            if card := self.card_at(self.current):
+                card.setFocus()

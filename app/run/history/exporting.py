@@ -2,14 +2,12 @@
 
 import csv
 import io
-import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from schemawright.app.project.files import to_bytes
+from schemawright.app.project.files import to_bytes, write_file
 from schemawright.app.run.history.figures import undamaged
 from schemawright.app.run.history.store import History, Run
 from schemawright.app.schema.pointer import Json
@@ -68,20 +66,6 @@ def _cell(value: Json) -> Json:
 
 def write_lines(history: History, path: Path, lines: Iterable[str]) -> None:
     """Afterwards the file holds all of the lines, or what it held before. Like the history, only its owner reads it."""
-    real = Path(os.path.realpath(path))
-    try:
-        if real.exists() and history.path.exists() and real.samefile(history.path):
-            raise OSError(0, "it is the history itself")
-        if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
-            raise OSError(0, "it is read-only, or not a file")
-        handle, draft = tempfile.mkstemp(".tmp", ".history-", real.parent)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.writelines(map(to_bytes, lines))
-                file.flush()
-                os.fsync(handle)
-            Path(draft).replace(real)
-        finally:
-            Path(draft).unlink(missing_ok=True)
-    except OSError as error:
-        raise SchemawrightError(f"Cannot write {path}: {error.strerror}.") from error
+    if path.exists() and history.path.exists() and path.samefile(history.path):
+        raise SchemawrightError(f"Cannot write {path}: it is the history itself.")
+    write_file(path, map(to_bytes, lines), 0o600)

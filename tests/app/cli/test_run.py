@@ -146,7 +146,7 @@ def test_at_a_terminal_an_edit_is_asked_for_until_it_passes(ask, server, monkeyp
     server.play(calling(pay()), DONE)
     done = ask("--format", "json", file="bank.json")
     assert done.json["calls"] == [{"tool": "pay", "arguments": pay(7)[1], "executed": True}]
-    assert "It breaks a rule" in done.err
+    assert "It fails this check" in done.err
 
 
 def test_a_models_text_drives_no_terminal(ask, server):

@@ -58,7 +58,7 @@ def test_a_failed_export_leaves_the_old_file(run, tmp_path):
 
 def test_an_export_says_why_it_cannot_be_written(run, tmp_path):
     history = History()
-    for path, reason in ((history.path, "the history itself"), (tmp_path, "not a file"), (tmp_path / "a/b", "No such")):
+    for path, reason in ((history.path, "the history itself"), (tmp_path, "directory"), (tmp_path / "a/b", "No such")):
         with pytest.raises(SchemawrightError, match=reason):
             write_lines(history, path, csv_lines([run]))
     assert history.runs() == [run]

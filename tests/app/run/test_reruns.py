@@ -8,9 +8,10 @@ from itertools import count
 import pytest
 
 from schemawright.app.project.model import Rule
-from schemawright.app.run import Conversation, History, Request, events
+from schemawright.app.run import Conversation, Decision, History, Request, events
 from schemawright.app.run.recorder import reopened
 from schemawright.app.settings import update_settings
+from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.wire import draft
 from tests.app.run.bench import DONE, FIND, PAY, answering, bill, calling, find, pay, results
 from tests.loopback import Turn
@@ -176,3 +177,41 @@ async def test_a_stop_at_any_event_leaves_whole_turns_and_a_true_record(bench, h
         if isinstance(seen[place], events.Finished):
             break
     assert place > 10
+
+
+async def test_only_a_review_settles_what_waits(bench, get):
+    await bench.run(calling(pay()), DONE, engine=NOBODY)
+    await bench.rerun(get().rerun_from(REPLY), calling(pay()), DONE, engine={"handlers": None})
+    assert fates()[0] == ["queued", "returned"] and bench.paid == []
+
+
+async def test_the_engine_reviews_a_queued_call_with_the_same_means_only(bench):
+    await bench.run(calling(pay(account="bob")), DONE, engine=NOBODY, user={"id": "bob"})
+    waiting = History().runs(waiting=True)[0].id
+    for lacking, named in (({"handlers": None}, "handlers"), ({"base_url": None}, "a base URL")):
+        with pytest.raises(SchemawrightError, match=f"used {named}"):
+            await bench.engine(**lacking).review(waiting)
+    assert (await bench.engine().review(waiting)).outcome == "completed"
+    assert bench.paid == [5] and not History().runs(waiting=True)
+    with pytest.raises(SchemawrightError, match="Nothing in this run waits"):
+        await bench.engine().review(waiting)
+
+
+async def test_the_review_of_a_refusal_goes_to_a_person_and_not_to_the_model(bench):
+    bench.ladder(review=True)
+    await bench.run(Turn(stop="refusal"), bill(), output="bill", engine=NOBODY)
+    person = answering(Decision(True, {"amount": 7}))
+    report = await bench.engine(approve=person).review(History().runs(waiting=True)[0].id)
+    assert (report.answer, report.rung, len(bench.bodies)) == ({"amount": 7}, "human review", 1)
+    assert not History().runs(waiting=True)
+
+
+async def test_a_canned_rehearsal_does_not_stand_for_the_real_action(bench):
+    await bench.run(calling(pay()), DONE, engine={"handlers": None})
+    await bench.run(calling(pay()), DONE, on=bench.conversation)
+    assert bench.paid == [5]
+
+
+async def test_a_rule_on_a_tool_that_is_gone_blocks(bench):
+    bench.change(PAY, rules=(Rule("Looked up", expression='results.all(r, r.tool != "gone")'),))
+    assert results(await bench.run(calling(pay()), DONE)) == ["rule failed"]
