@@ -1,6 +1,32 @@
 """What a project stores, the edits to it, and its file."""
 
-from schemawright.app.project.model import CannedResult, Definition, Ladder, Project, Prompt, Rule
+from schemawright.app.project.model import (
+    CannedResult,
+    Case,
+    Definition,
+    Expected,
+    Ladder,
+    Project,
+    Prompt,
+    Rule,
+    Suite,
+    Variant,
+    Wording,
+)
 from schemawright.app.project.storage import load_project, save_project
 
-__all__ = ["CannedResult", "Definition", "Ladder", "Project", "Prompt", "Rule", "load_project", "save_project"]
+__all__ = [
+    "CannedResult",
+    "Case",
+    "Definition",
+    "Expected",
+    "Ladder",
+    "Project",
+    "Prompt",
+    "Rule",
+    "Suite",
+    "Variant",
+    "Wording",
+    "load_project",
+    "save_project",
+]

@@ -14,6 +14,7 @@ KIND_WORDS = {"tool": "tool", "output": "output schema", "type": "shared type"}
 Risk = Literal["low", "medium", "high"]
 RISKS: tuple[Risk, ...] = ("low", "medium", "high")
 Effect = Literal["block", "review", "warn"]
+Match = Literal["exact", "loose", "list", "rule", "any"]
 DEFAULT_TARGETS = ("anthropic-strict", "openai-strict")
 
 
@@ -76,6 +77,63 @@ class Definition(Stored):
     extra: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Expected(Stored):
+    """A call that a case asks for, or its structured answer."""
+
+    id: str  # of the tool or the output schema
+    match: Match = "loose"
+    arguments: dict[str, Json] = field(default_factory=dict)  # for "list", the accepted values of each
+    optional: tuple[str, ...] = ()  # for "list", the arguments that may be left out
+    expression: str = ""  # for "rule", in CEL
+
+
+@dataclass(frozen=True)
+class Said(Stored):
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Case(Stored):
+    """With nothing expected and no other calls allowed, the model must make no call."""
+
+    prompt: str
+    earlier: tuple[Said, ...] = ()
+    calls: tuple[Expected, ...] = ()
+    ordered: bool = False
+    others: bool = False  # calls besides the expected ones are fine
+    never: tuple[str, ...] = ()  # ids of tools that must not be called
+    answer: Expected | None = None
+    whole: bool = False  # the whole loop is judged, not only the first reply
+    drafted: bool = False  # by a model, and not yet accepted by a person
+    note: str = ""
+    tools: tuple[Definition, ...] = ()  # its own, instead of the project's
+
+
+@dataclass(frozen=True)
+class Wording(Stored):
+    """What a variant says instead, for one definition."""
+
+    name: str | None = None
+    description: str | None = None
+    fields: dict[str, str] = field(default_factory=dict)  # descriptions, by pointer into its own schema
+
+
+@dataclass(frozen=True)
+class Variant(Stored):
+    name: str
+    system: str | None = None
+    wordings: dict[str, Wording] = field(default_factory=dict)  # by definition id
+
+
+@dataclass(frozen=True, eq=False)
+class Suite(Stored):
+    name: str
+    variants: tuple[Variant, ...] = ()
+    cases: tuple[Case, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Project(Stored):
     name: str = "Untitled"
@@ -85,6 +143,7 @@ class Project(Stored):
     ladder: Ladder = Ladder()
     prompts: tuple[Prompt, ...] = ()
     definitions: tuple[Definition, ...] = ()
+    suites: tuple[Suite, ...] = ()
 
     @cached_property
     def by_id(self) -> dict[str, Definition]:

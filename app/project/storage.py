@@ -23,17 +23,19 @@ def is_project(data: Json) -> bool:
 
 def to_data(project: Project) -> dict[str, Json]:
     head = {"schemawright": FORMAT, "name": project.name, "targets": list(project.targets)}
-    data = head | without(stored(project, "definitions"), *head)
+    data = head | without(stored(project, "definitions", "suites"), *head)
     for kind, section in SECTIONS.items():
         entries = [stored(definition, "kind") for definition in project.of_kind(kind)]
         data[section] = [without(entry, *_LAST) | entry for entry in entries]
-    return data
+    return data | ({"suites": stored(project.suites)} if project.suites else {})
 
 
 def stored(value: Any, *omitted: str) -> Json:
     """A dataclass as JSON, without the fields that are at their defaults."""
     if isinstance(value, tuple):
         return [stored(item) for item in value]
+    if isinstance(value, dict) and is_dataclass(next(iter(value.values()), None)):
+        return {key: stored(item) for key, item in value.items()}
     if not is_dataclass(value):
         return value
     data = {}

@@ -90,9 +90,9 @@ class Engine:
 
     async def review(self, run_id: str, on_event: Listener | None = None) -> Report:
         """Asks `approve` about what a run in the history left waiting, and goes on from there."""
-        if self._history is None:
+        if self.store is None:
             raise SchemawrightError("There is no history to review.")
-        opened = await asyncio.to_thread(open_run, self._history, run_id, self.project)
+        opened = await asyncio.to_thread(open_run, self.store, run_id, self.project)
         real = {"Python"} if self.handlers else set()
         if self.server:
             real |= {tool.server for tool in (await self.resources.servers.tools(self.server)).values()}
@@ -100,7 +100,7 @@ class Engine:
         return await self.run(request, branch, on_event)
 
     @property
-    def _history(self) -> History | None:
+    def store(self) -> History | None:
         return History(None if self.history is True else self.history) if self.history else None
 
     async def compare(self, request: Request) -> dict[str, Report]:
@@ -110,7 +110,7 @@ class Engine:
         pairs = [(self.for_comparing(request, spec), replace(request, models=spec)) for spec in request.specs]
         for engine, single in pairs:  # a missing key must show before the others have been paid for
             if single.specs != [LOCAL]:
-                await engine._open(single, single.specs[0])
+                await engine.open(single, single.specs[0])
         runs = (engine.run(single) for engine, single in pairs)
         return dict(zip(request.specs, await asyncio.gather(*runs), strict=True))
 
@@ -135,7 +135,7 @@ class Engine:
         preferred: Model | str = request.specs[0]
         if not setup.fallbacks:  # then a model that is unknown or has no key is the caller's mistake
             try:
-                preferred = await self._open(request, request.specs[0])
+                preferred = await self.open(request, request.specs[0])
             except Unavailable as error:  # a failure like any other: it is kept, and may go to a person
                 setup = replace(setup, open=partial(_unavailable, error))
         spoken = groupby((turn for turn in request.turns if turn[0] != "system"), key=itemgetter(0))
@@ -160,10 +160,6 @@ class Engine:
         if (forced := request.options.tool) is not None and all(tool.name != forced for tool in tools):
             offered = listing(tool.name for tool in tools) or "none"
             raise SchemawrightError(f"The model is to call {forced}, but the tools sent are: {offered}.")
-        real: dict[str, RealTool] = await self.resources.servers.tools(self.server) if self.server else {}
-        for name, handler in (self.handlers or {}).items():
-            # With a misspelt name, a placeholder would stand in for the handler.
-            real[project.named(name, "tool").name] = handled_by(handler)
         system = [project.system if request.system is None else request.system]
         system += [text for role, text in request.turns if role == "system"]
         return Setup(
@@ -178,13 +174,20 @@ class Engine:
             request.risk,
             request.user,
             request.options,
-            real,
-            self._history,
+            await self.real_tools(),
+            self.store,
             list(dict.fromkeys([*request.specs, *project.ladder.models]))[1:],
-            lambda spec: self._open(request, spec),
+            lambda spec: self.open(request, spec),
         )
 
-    async def _open(self, request: Request, spec: str) -> Model:
+    async def real_tools(self) -> dict[str, RealTool]:
+        real: dict[str, RealTool] = await self.resources.servers.tools(self.server) if self.server else {}
+        for name, handler in (self.handlers or {}).items():
+            # With a misspelt name, a placeholder would stand in for the handler.
+            real[self.project.named(name, "tool").name] = handled_by(handler)
+        return real
+
+    async def open(self, request: Request, spec: str) -> Model:
         if _connection(spec) == _connection(request.specs[0]):
             return await self.resources.models.open(
                 spec, base_url=self.base_url, key_env=self.key_env, progress=self.progress

@@ -62,6 +62,11 @@ def rules_for(spec: str) -> tuple[Target, Capabilities]:
     return _rules("llama.cpp", None, LOCAL) if spec == LOCAL else _look_up(spec)[2:]
 
 
+def connection_for(spec: str) -> tuple[Connection, str]:
+    """And the model's id there."""
+    return (Connection(LOCAL, "openai-chat", "", "llama.cpp"), LOCAL) if spec == LOCAL else _look_up(spec)[:2]
+
+
 def _look_up(spec: str) -> tuple[Connection, str, Target, Capabilities]:
     connections = load_settings().all_connections
     name, _, model_id = spec.partition(":")

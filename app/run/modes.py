@@ -171,7 +171,9 @@ class Choices:
             return None
         for form, target in self._ways:
             try:
-                plan = Plan(self.model, self.setup, form, target)
+                key = self.model.spec, self.model.adapter, form, target
+                plan: Plan = self.setup.plans.get(key) or Plan(self.model, self.setup, form, target)
+                self.setup.plans[key] = plan
             except SchemawrightError as error:
                 self.passed_over.append(str(error))
                 continue

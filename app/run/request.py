@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.model import RISKS, Definition, Kind, Project, Risk
@@ -87,6 +87,7 @@ class Setup:
     history: "History | None" = None  # remembers real actions beyond this process
     fallbacks: Sequence[str] = ()
     open: Callable[[str], Awaitable[Model]] | None = None
+    plans: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)  # made for it so far
 
     @property
     def signed_in(self) -> dict[str, Json]:

@@ -37,6 +37,12 @@ CREATE TABLE IF NOT EXISTS claims (
     key TEXT PRIMARY KEY, conversation TEXT, run TEXT, content TEXT, is_error INTEGER
 );
 CREATE INDEX IF NOT EXISTS claims_by_run ON claims (run);
+CREATE TABLE IF NOT EXISTS suite_runs (
+    id TEXT PRIMARY KEY, started REAL, project TEXT, suite TEXT, fingerprint TEXT, layout TEXT
+);
+CREATE TABLE IF NOT EXISTS trials (
+    run TEXT REFERENCES suite_runs ON DELETE CASCADE, number INTEGER, trial TEXT, steps TEXT, PRIMARY KEY (run, number)
+);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """

@@ -1,0 +1,122 @@
+"""Cases × variants × models × repeats, and what each case is sent with."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+
+from schemawright.app.project.bundle import contract_of
+from schemawright.app.project.model import Case, Definition, Expected, Ladder, Project, Rule, Suite, Variant
+from schemawright.app.project.storage import stored, to_data
+from schemawright.app.project.suites import CURRENT, with_variant
+from schemawright.app.run.request import Request, Strictness
+from schemawright.app.schema.values import brief
+from schemawright.app.suites.trials import Arm, Results, digest, keys_of
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.messages import Options
+
+DEFAULT_CAP = 5.0  # US dollars
+
+
+@dataclass(frozen=True)
+class Experiment:
+    project: Project
+    suite: Suite
+    models: Sequence[str]
+    variants: Sequence[Variant] = (CURRENT,)  # the others are compared with the first
+    repeats: int = 1
+    concurrency: int = 8
+    max_cost: float = DEFAULT_CAP
+    strictness: Strictness = "strict"
+    options: Options = field(default_factory=Options)
+    max_rounds: int = 6  # for cases that judge the whole loop
+
+    @cached_property
+    def pairs(self) -> list[tuple[Variant, str]]:
+        """Each arm's variant and model."""
+        return [(variant, model) for model in self.request.specs for variant in self.variants]
+
+    @property
+    def request(self) -> Request:
+        return Request(self.models, "-", strictness=self.strictness, options=self.options, max_rounds=self.max_rounds)
+
+    @property
+    def trials(self) -> int:
+        return len(self.suite.cases) * len(self.pairs) * self.repeats
+
+    def verify(self) -> None:
+        self.request.verify()
+        if not self.suite.cases:
+            raise SchemawrightError(f"The suite {self.suite.name} has no cases.")
+        if len({variant.name for variant in self.variants}) != len(self.variants) or not self.variants:
+            raise SchemawrightError("Choose one variant or more, each with a name of its own.")
+        if min(self.repeats, self.concurrency) < 1 or not self.max_cost > 0:
+            raise SchemawrightError("The repeats, the concurrency and the cap on cost must all be above 0.")
+        for number, case in enumerate(self.suite.cases, 1):
+            if fault := fault_of(case, self.project):
+                raise SchemawrightError(f"Case {number}, {brief(case.prompt, 40)}: {fault}")
+        known = self.project.by_id.keys() | {tool.id for case in self.suite.cases for tool in case.tools}
+        for variant in self.variants:
+            if lost := variant.wordings.keys() - known:
+                raise SchemawrightError(f"The variant {variant.name} rewords {min(lost)}, which the project lacks.")
+            with_variant(self.project, variant)
+
+    def project_for(self, variant: Variant, own: tuple[Definition, ...]) -> Project:
+        """One model is being tested, so nothing steps in for it."""
+        project = Project(self.project.name, definitions=own) if own else self.project
+        return with_variant(replace(project, ladder=Ladder(retries=project.ladder.retries)), variant)
+
+    def new_results(self) -> Results:
+        definitions = to_data(replace(self.project, suites=(), prompts=(), targets=()))
+        keys, own = keys_of(self.suite.cases), [stored(case.tools) for case in self.suite.cases]
+        choices = [self.request.specs, self.repeats, self.strictness, asdict(self.options), self.max_rounds]
+        return Results(
+            uuid.uuid4().hex,
+            time.time(),
+            self.project.name,
+            self.suite.name,
+            digest([definitions, keys, own, stored(tuple(self.variants)), choices]),
+            keys,
+            [Arm(variant.name, model) for variant, model in self.pairs],
+            self.repeats,
+        )
+
+
+def definitions_of(case: Case, project: Project) -> dict[str, Definition]:
+    return {tool.id: tool for tool in case.tools} if case.tools else project.by_id
+
+
+def fault_of(case: Case, project: Project) -> str:
+    """Why a case could never pass, or never fail. Such a case would be blamed on the model, or credited to it."""
+    known = definitions_of(case, project)
+    if not case.prompt.strip():
+        return "It has no prompt."
+    for tool in (*(call.id for call in case.calls), *case.never):
+        if tool not in known or known[tool].kind != "tool":
+            return f"There is no tool {tool} any more."
+    if case.answer and (case.answer.id not in known or known[case.answer.id].kind == "type"):
+        return f"There is no output schema {case.answer.id} any more."
+    if both := {call.id for call in case.calls}.intersection(case.never):
+        return f"It both expects and forbids {known[min(both)].name}."
+    if case.answer and case.calls and not case.whole:
+        return "Calls and then an answer take more than one step, so it must judge the whole loop."
+    if case.others and not (case.calls or case.never or case.answer):
+        return "It expects nothing and forbids nothing."
+    own = Project(definitions=case.tools) if case.tools else project
+    return next(filter(None, (_fault_in(each, own) for each in (*case.calls, case.answer) if each)), "")
+
+
+def _fault_in(expected: Expected, project: Project) -> str:
+    definition = project.by_id[expected.id]
+    if expected.match == "rule":
+        from schemawright.app.project.rule_fields import whole
+        from schemawright.app.run.rules.faults import faults_of
+
+        root = whole(contract_of(project, definition).document.root)
+        return next(iter(faults_of(Rule("", expression=expected.expression), root, project.user)), "")
+    schema = definition.schema if isinstance(definition.schema, dict) else {}
+    if expected.match != "any" and schema.get("additionalProperties") is False and "patternProperties" not in schema:
+        for name in expected.arguments.keys() - schema.get("properties", {}).keys():
+            return f"{definition.name} has no argument {name}."
+    return ""

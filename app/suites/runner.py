@@ -1,0 +1,193 @@
+"""Runs an experiment's trials concurrently, within its cap, and keeps each as it ends."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from schemawright.app.project.model import Case
+from schemawright.app.run import Engine, Setup
+from schemawright.app.run.checks import Check
+from schemawright.app.run.events import Errored, Finished, Notice, Replied, Returned, Step
+from schemawright.app.run.models import Model
+from schemawright.app.run.results import Decision, RealTool
+from schemawright.app.run.summary import dollars, summary_of
+from schemawright.app.settings import load_settings
+from schemawright.app.suites import pacing
+from schemawright.app.suites.attempt import attempt, error_of, trial_of
+from schemawright.app.suites.experiment import Experiment
+from schemawright.app.suites.store import SuiteStore
+from schemawright.app.suites.trials import Results, Trial
+from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.messages import End
+
+_TRIES, _TRIES_WHEN_LIMITED = 3, 12
+_HOPELESS = 20  # errors in a row, from a model that has never answered
+_SAVE_EVERY = 0.5  # seconds
+_MOST_NOTICES = 20
+
+
+class Runner:
+    """The engine gives the models, the history and any real tools. Without a server or handlers it has none."""
+
+    def __init__(self, experiment: Experiment, engine: Engine, resume: Results | None = None) -> None:
+        """It blocks, and raises for an experiment that makes no sense."""
+        experiment.verify()
+        self.experiment, self._engine = experiment, engine
+        self.results = experiment.new_results()
+        if resume and resume.fingerprint != self.results.fingerprint:
+            raise SchemawrightError("The project or the choices have changed since that run, so it cannot be resumed.")
+        self.results = resume or self.results
+        self.spent = 0.0  # since it was started or resumed, on what has a price
+        self.stopped = ""  # why, if the cap was reached
+        self._store = SuiteStore(engine.store) if engine.store else None
+        self._unsaved: list[tuple[Trial, list[Step]]] = []
+        self._setups: dict[object, Setup] = {}
+        self._models: dict[str, Model] = {}
+        self._paces: dict[str, pacing.Pace] = {}
+        self._real: dict[str, RealTool] = {}
+        self._given_up: dict[str, str] = {}  # by model, with the reason
+        self._errors, self._answered = Counter[str](), set[str]()
+
+    @property
+    def pause(self) -> float:
+        """Seconds that a rate limit still holds it up."""
+        return max((pace.pause for pace in self._paces.values()), default=0)
+
+    async def run(self, on_trial: Callable[[Trial], None] = lambda trial: None) -> Results:
+        """To stop it, cancel its task. What has ended by then is in `results`, and in the history."""
+        experiment, engine = self.experiment, self._engine
+        for spec in experiment.request.specs:
+            self._models[spec] = model = await engine.open(experiment.request, spec)
+            # The built-in server takes one request at a time, and waiting in its queue would count as latency.
+            self._paces.setdefault(model.connection.name, pacing.Pace(1 if model.server else experiment.concurrency))
+        by_name = await engine.real_tools()
+        self._real = {tool.id: by_name[tool.name] for tool in experiment.project.tools if tool.name in by_name}
+        left, ended = iter(self.results.left), asyncio.Event()
+        saving = asyncio.create_task(self._keep_saving(ended))
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(experiment.concurrency, self.results.planned)):
+                    group.create_task(self._work(left, on_trial))
+        finally:
+            ended.set()
+            await asyncio.shield(saving)
+        return self.results
+
+    async def _work(self, numbers: Iterator[int], on_trial: Callable[[Trial], None]) -> None:
+        for number in numbers:
+            if self.spent >= self.experiment.max_cost:
+                self.stopped = f"Stopped at the cap of {dollars(self.experiment.max_cost)}."
+                return
+            trial, steps = await self._trial(self.results.place(number))
+            self.results.trials[number] = trial
+            self._unsaved += [(trial, steps)] if self._store else []
+            on_trial(trial)
+            await asyncio.sleep(0)  # a trial that is not sent awaits nothing
+
+    async def _trial(self, place: tuple[int, int, int]) -> tuple[Trial, list[Step]]:
+        case, spec = self.experiment.suite.cases[place[0]], self.results.arms[place[1]].model
+        model, setup = self._models[spec], self._setup(case, place[1])
+        pace = self._paces[model.connection.name]
+        for tried in range(1, _TRIES_WHEN_LIMITED + 1):
+            async with pace.turn():
+                if spec in self._given_up:
+                    return Trial(*place, "error", detail=f"Not sent. {self._given_up[spec]}"[:400]), []
+                steps = await attempt(case, model, setup)
+                self.spent += summary_of(steps).cost or 0
+                wait = self._wait_after(steps, tried, pace)
+            if wait is None:
+                break
+            await asyncio.sleep(wait)
+        self._learn(spec, steps)
+        return await trial_of(place, case, setup, steps), steps
+
+    def _wait_after(self, steps: list[Step], tried: int, pace: pacing.Pace) -> float | None:
+        """How long until it is sent again, or None if it is not."""
+        last, doubling = steps[-1], min(pacing.FIRST_WAIT * 2 ** (tried - 1), 30)
+        if not error_of(steps):
+            pace.served()
+            return None
+        if any(isinstance(step, Returned) and step.result.real for step in steps):
+            return None  # from the start, it would act again
+        if isinstance(last, Replied):
+            return doubling if tried < _TRIES and last.reply.end in (End.CUT_OFF, End.SCHEMA_FAILED) else None
+        if not isinstance(last, Errored) or not last.error.passing:
+            return None
+        wait = doubling if last.error.retry_after is None else last.error.retry_after
+        if wait > pacing.LONGEST_WAIT:
+            return None
+        if last.error.status in (429, 529):
+            pace.limited(wait)
+            return 0
+        return wait if tried < _TRIES else None
+
+    def _learn(self, spec: str, steps: list[Step]) -> None:
+        """What the user should hear once, and whether this model is worth asking again."""
+        notices = self.results.notices
+        for step in steps:
+            if isinstance(step, Notice) and not step.kind and step.text not in notices:
+                notices += [step.text] * (len(notices) < _MOST_NOTICES)
+        if not (error := error_of(steps)):
+            self._answered.add(spec)
+        elif not isinstance(last := steps[-1], Finished):
+            fault = last.error if isinstance(last, Errored) else None
+            self._errors[spec] += not fault or fault.status not in (400, 413, 422)  # those may be about one case
+            wait = fault.retry_after or 0 if fault else 0
+            final = fault and (fault.status in (401, 402) or (fault.status == 429 and not fault.passing))
+            if final or wait > pacing.LONGEST_WAIT or (spec not in self._answered and self._errors[spec] >= _HOPELESS):
+                self._given_up[spec] = error
+
+    def _setup(self, case: Case, arm: int) -> Setup:
+        """Cases that are sent alike share one, and with it the work of adapting."""
+        system = tuple(message.text for message in case.earlier if message.role == "system")
+        key = arm, case.tools, case.answer and case.answer.id, system
+        if key not in self._setups:
+            if len(self._setups) > 500:  # a suite whose cases all have their own tools
+                self._setups.clear()
+            experiment = self.experiment
+            project = experiment.project_for(experiment.pairs[arm][0], case.tools)
+            output = project.by_id[case.answer.id] if case.answer else None
+            real = {} if case.tools else {project.by_id[id].name: tool for id, tool in self._real.items()}
+            self._setups[key] = Setup(
+                project,
+                [tool for tool in project.tools if tool is not output],
+                output,
+                "\n\n".join(filter(None, [project.system, *system])),
+                experiment.max_rounds,
+                self._engine.respond,
+                lambda check: self._approve(check, check.name in real),
+                experiment.strictness,
+                options=experiment.options,
+                real=real,
+                history=self._engine.store if real else None,
+            )
+        return self._setups[key]
+
+    async def _approve(self, check: Check, is_real: bool) -> bool | Decision | None:
+        """A canned result harms nothing, so there the person is taken to agree."""
+        if not is_real or check.is_answer:
+            return True
+        return await self._engine.approve(check) if self._engine.approve else None
+
+    async def _keep_saving(self, ended: asyncio.Event) -> None:
+        try:
+            text = (await asyncio.to_thread(load_settings)).keep_text
+            while self._store and (self._unsaved or not ended.is_set()):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(ended.wait(), _SAVE_EVERY)
+                done, self._unsaved = self._unsaved, []
+                if done:
+                    await asyncio.to_thread(self._store.save, self.results, done, text=text)
+        except SchemawrightError as error:
+            self._store, self._unsaved = None, []
+            self.results.notices.append(f"This run is not kept, and cannot be resumed. {error}")
+
+
+async def run_suite(experiment: Experiment, engine: Engine | None = None) -> Results:
+    """With no engine, on one of its own."""
+    if engine:
+        return await Runner(experiment, replace(engine, project=experiment.project)).run()
+    async with Engine(experiment.project) as own:
+        return await Runner(experiment, own).run()
