@@ -1,0 +1,122 @@
+"""What every report tells, in whichever format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from schemawright.app.project.model import Case, Project
+from schemawright.app.run.summary import dollars
+from schemawright.app.schema.values import count
+from schemawright.app.suites.figures import ArmFigures, Cell, Change, Contrast, Figures, expectation, tool_names
+from schemawright.app.suites.store import SuiteStore
+from schemawright.app.suites.trials import Trial, keys_of
+
+
+@dataclass(frozen=True)
+class Row:
+    """A case, in words."""
+
+    prompt: str
+    expected: str = ""
+    in_full: str = ""  # with its arguments
+    drafted: bool = False
+
+
+@dataclass(frozen=True)
+class Contents:
+    figures: Figures
+    project: Project
+    cases: Sequence[Case]
+    earlier: Figures | None = None
+    store: SuiteStore | None = None  # for transcripts
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """By key, since the suite may have been edited after the run."""
+        known = {
+            key: Row(c.prompt, expectation(c, self.project), expectation(c, self.project, arguments=True), c.drafted)
+            for key, c in zip(keys_of(self.cases), self.cases, strict=True)
+        }
+        gone = Row("(This case has since been changed or removed.)")
+        return [known.get(key, gone) for key in self.figures.results.cases]
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return self.figures.since(self.earlier) if self.earlier else []
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return tool_names(self.project, self.cases)
+
+    def tool_name(self, id: str) -> str:
+        return self._names.get(id, id)
+
+    @property
+    def drafted(self) -> int:
+        return sum(row.drafted for row in self.rows)
+
+    @property
+    def not_run(self) -> int:
+        return self.figures.results.planned - self.figures.done
+
+    @property
+    def heading(self) -> str:
+        results = self.figures.results
+        return f"{results.project}: {results.suite}"
+
+    @property
+    def totals(self) -> str:
+        figures, results = self.figures, self.figures.results
+        return (
+            f"{count(len(results.cases), 'case')}, {count(results.repeats, 'repeat')}: {figures.passed:,} passed, "
+            f"{figures.failed:,} failed, {count(figures.errors, 'provider error')}, {dollars(figures.cost)}."
+        )
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader must know before trusting the figures."""
+        results = self.figures.results
+        left = f"Not run: {self.not_run:,} of {count(results.planned, 'trial')}."
+        drafted = f"Model-written and not yet accepted: {self.drafted:,} of {count(len(self.rows), 'case')}."
+        return [left] * bool(self.not_run) + [drafted] * bool(self.drafted) + results.notices
+
+    def verdict(self, contrast: Contrast) -> str:
+        one, other = (self.figures.arms[number].letter for number in (contrast.arm, contrast.against))
+        word = contrast.comparison.verdict
+        return f"{one} against {other}: {word}" if word == "cannot tell yet" else f"{one} is {word} than {other}"
+
+    @cached_property
+    def worst_first(self) -> list[int]:
+        def badness(case: int) -> tuple[int, int]:
+            cells = [arm.cells[case] for arm in self.figures.arms]
+            return -sum(cell.failed for cell in cells), -sum(cell.errors for cell in cells)
+
+        return sorted(range(len(self.rows)), key=badness)
+
+
+def score(cell: Cell) -> str:
+    return f"{cell.passed}/{cell.passed + cell.failed}"
+
+
+def percent(rate: float) -> str:
+    """Never 100% with a failure, nor 0% with a pass."""
+    return f"{min(max(rate, 0.01), 0.99) if 0 < rate < 1 else rate:.0%}"
+
+
+def span(arm: ArmFigures) -> str:
+    return f"95% interval {arm.rate.low * 100:.0f} to {arm.rate.high * 100:.0f}" if arm.rate else "nothing was judged"
+
+
+def spending(arm: ArmFigures) -> str:
+    latency = f"{arm.median_seconds:.2f} s median, {arm.slow_seconds:.2f} s at the 95th percentile"
+    return f"{arm.tokens_each:,} tokens a trial, {dollars(arm.cost)}, {latency}"
+
+
+def kinds(arm: ArmFigures) -> str:
+    errors = [f"provider error {arm.errors:,}"] * bool(arm.errors)
+    return ", ".join([f"{kind} {number:,}" for kind, number in arm.kinds.most_common()] + errors)
+
+
+def fault(trial: Trial) -> str:
+    """Its detail is missing where the history keeps no text."""
+    return ": ".join(filter(None, [trial.kind or "provider error", trial.detail]))
