@@ -1,0 +1,220 @@
+"""Has a model draft cases. Nothing reaches the suite until the user adds it."""
+
+import asyncio
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QDoubleSpinBox, QListWidgetItem, QProgressBar, QSpinBox, QTreeWidgetItem, QWidget
+from shiboken6 import isValid
+
+from schemawright.app.project.model import Case, Suite
+from schemawright.app.run.summary import dollars
+from schemawright.app.schema.values import count
+from schemawright.app.suites.drafting import Drafter
+from schemawright.app.suites.estimate import Estimate
+from schemawright.app.suites.experiment import DEFAULT_CAP
+from schemawright.app.suites.figures import expectation
+from schemawright.widgets.dialogs.questions import Dialog
+from schemawright.widgets.lists import combo, list_box, table
+from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.parts import button, label, row, set_look, tip
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.workspace import Workspace
+
+_CHECKED = Qt.CheckState.Checked
+
+
+def number_box(name: str, least: int, most: int, value: int) -> QSpinBox:
+    made = QSpinBox(minimum=least, maximum=most, value=value, prefix=f"{name}: ")
+    made.setAccessibleName(name)
+    return made
+
+
+class WriterDialog(Dialog):
+    """Work for a model of the user's choice: it cannot start before its cost is shown, and it can be stopped."""
+
+    def __init__(self, parent: QWidget, title: str, access: ModelAccess, verb: str, cap: float) -> None:
+        super().__init__(parent, title, 920, 620)
+        self._access = access
+        self.model = combo("The model that writes", narrow=True)
+        for spec, name in access.offered().items():
+            self.model.addItem(name, spec)
+        self.model.setCurrentIndex(max(self.model.findData(access.spec), 0))
+        self.cap = QDoubleSpinBox(prefix="Cap: $", decimals=2 if cap >= 0.01 else 6)
+        self.cap.setRange(min(cap, 0.01), max(cap, 10_000))
+        self.cap.setValue(cap)
+        self.cap.setAccessibleName("Cap on cost, in US dollars")
+        self.cost = label(wrap=True, selectable=True)
+        self.status = label(wrap=True, selectable=True)
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setAccessibleName("Progress")
+        self.job = Job(self, lambda error: self.say(f"✕ {error} {self.status.text()}", "bad"))
+        self._planning = Job(self, self._refuse)
+        self.start = button(verb, lambda: self.job.start(self._run()))
+        self.stop = button("Stop", self.job.cancel)
+        self.choices: list[QWidget] = [self.model, self.cap, self.start]
+        self.model.currentIndexChanged.connect(self.replan)
+        self.cap.valueChanged.connect(self.replan)
+        self.finished.connect(self.job.cancel)
+        self.finished.connect(self._planning.cancel)
+
+    async def plan(self) -> tuple[str, Estimate]:
+        raise NotImplementedError
+
+    async def work(self) -> None:
+        raise NotImplementedError
+
+    def show_outcome(self, stopped: bool) -> None:
+        raise NotImplementedError
+
+    def say(self, text: str, look: str = "") -> None:
+        self.status.setText(text.strip())
+        set_look(self.status, look)
+
+    def show_progress(self, text: str, done: int, planned: int, spent: float) -> None:
+        self.progress.setMaximum(planned)
+        self.progress.setValue(done)
+        self.say(f"{text}… {done:,} of {planned:,}" + f", {dollars(spent)} so far" * bool(spent), "muted")
+
+    def set_running(self, running: bool) -> None:
+        for widget in self.choices:
+            widget.setEnabled(not running)
+        self.stop.setVisible(running)
+        self.progress.setVisible(running)
+
+    def replan(self) -> None:
+        self.start.setEnabled(False)
+        self._planning.start(self._plan())
+
+    async def _plan(self) -> None:
+        words, estimate = await self.plan()
+        if estimate.cost is None:
+            words += " The cap counts only what has a known price."
+        elif estimate.cost > self.cap.value():
+            words += " That is over the cap, so it will probably stop early."
+        self.cost.setText(words)
+        set_look(self.cost, "")
+        self.start.setEnabled(True)
+
+    def _refuse(self, reason: str) -> None:
+        self.cost.setText(f"✕ {reason}".strip())
+        set_look(self.cost, "bad")
+
+    async def _run(self) -> None:
+        self.set_running(True)
+        self.progress.reset()
+        self.say("Opening the model…", "muted")
+        stopped = False
+        try:
+            await self.work()
+        except asyncio.CancelledError:
+            stopped = True
+            raise
+        finally:
+            if isValid(self):  # closing the dialog cancels this, and deletes the widgets
+                self.set_running(False)
+                self.show_outcome(stopped)
+
+
+class DraftCasesDialog(WriterDialog):
+    drafted = Signal(list)
+
+    def __init__(self, parent: QWidget, workspace: Workspace, access: ModelAccess, suite: Suite) -> None:
+        super().__init__(parent, "Draft cases", access, "Draft", DEFAULT_CAP)
+        self._project, self._suite = workspace.project, suite
+        self.drafter: Drafter | None = None
+        self._cases: list[Case] = []  # of every try, as in the table
+        self._shown = 0  # of this try's
+        self.tools = list_box("Tools", width=210)
+        for tool in self._project.tools:
+            item = QListWidgetItem(tool.name, self.tools)
+            item.setCheckState(_CHECKED)
+        self.plain = number_box("Plain", 0, 50, 4)
+        self.near_misses = number_box("Near misses", 0, 50, 2)
+        self.lacking = number_box("Lacking a value", 0, 50, 2)
+        self.table = table("Drafted cases", ["Prompt", "Expected"])
+        self.table.setColumnWidth(0, 400)
+        self.add = button("Add to the suite", self._add)
+        self.toggle = button("All or no tools", self._toggle, "link")
+        numbers = self.plain, self.near_misses, self.lacking
+        self.choices += [*numbers, self.tools, self.toggle]
+        choices = row(label("Written by"), self.model, label("For each tool"), *numbers, self.cap)
+        choices.setStretch(1, 1)
+        cost = row(self.cost, self.stop, self.start)
+        cost.setStretch(0, 1)
+        footer = self.footer(self.add, self.toggle)
+        self.fill(choices, cost, row(self.tools, self.table), self.progress, self.status, footer).setStretch(2, 1)
+        self.add.setDefault(False)  # Enter in a number must not add what nobody has read
+        for box in numbers:
+            box.valueChanged.connect(self.replan)
+        self.tools.itemChanged.connect(self.replan)
+        self.table.itemChanged.connect(self._count)
+        self.say("A near miss sounds like a tool's job, but needs another tool or none.", "muted")
+        self.set_running(False)
+        self.replan()
+
+    def set_running(self, running: bool) -> None:
+        super().set_running(running)
+        self.add.setEnabled(not running and bool(self._ticked()))
+
+    async def _drafter(self) -> Drafter:
+        tools = [tool.name for n, tool in enumerate(self._project.tools) if self.tools.item(n).checkState() == _CHECKED]
+        return await asyncio.to_thread(
+            Drafter,
+            self._project,
+            Suite(self._suite.name, cases=(*self._suite.cases, *self._cases)),
+            tools,
+            plain=self.plain.value(),
+            near_misses=self.near_misses.value(),
+            lacking=self.lacking.value(),
+            max_cost=self.cap.value(),
+        )
+
+    async def plan(self) -> tuple[str, Estimate]:
+        drafter = await self._drafter()
+        estimate = await asyncio.to_thread(drafter.estimate, self.model.currentData())
+        return f"Up to {count(drafter.wanted, 'case')}: {estimate}.", estimate
+
+    async def work(self) -> None:
+        self.drafter, self._shown = None, 0
+        if model := await self._access.open(self, self.model.currentData()):
+            self.drafter = await self._drafter()
+            self._show_cases()
+            await self.drafter.run(model, self._show_cases)
+
+    def _show_cases(self) -> None:
+        drafter = self.drafter
+        assert drafter
+        for case in drafter.cases[self._shown :]:
+            expected = expectation(case, self._project, arguments=True)
+            item = QTreeWidgetItem([" ".join(case.prompt.split()), expected])
+            item.setCheckState(0, _CHECKED)
+            item.setToolTip(0, tip(f"{case.prompt}\n\n{case.note}"))
+            item.setToolTip(1, tip(expected))
+            self._cases.append(case)
+            self.table.addTopLevelItem(item)
+        self._shown = len(drafter.cases)
+        self.show_progress("Writing", drafter.done, len(drafter.batches), drafter.spent)
+
+    def show_outcome(self, stopped: bool) -> None:
+        words = ["Stopped."] * stopped + ([self.drafter.summary] if self.drafter else [])
+        words += ["A model wrote these, so read them and untick any that are wrong."] * bool(self._cases)
+        self.say(" ".join(words))
+
+    def _ticked(self) -> list[Case]:
+        items = (self.table.topLevelItem(number) for number in range(len(self._cases)))
+        return [case for case, item in zip(self._cases, items, strict=True) if item and item.checkState(0) == _CHECKED]
+
+    def _count(self) -> None:
+        self.add.setEnabled(not self.job.running and bool(self._ticked()))
+
+    def _toggle(self) -> None:
+        items = [self.tools.item(number) for number in range(self.tools.count())]
+        state = Qt.CheckState.Unchecked if all(item.checkState() == _CHECKED for item in items) else _CHECKED
+        with QSignalBlocker(self.tools):
+            for item in items:
+                item.setCheckState(state)
+        self.replan()
+
+    def _add(self) -> None:
+        self.drafted.emit(self._ticked())
+        self.accept()

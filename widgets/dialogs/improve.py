@@ -1,0 +1,160 @@
+"""Has a model propose rewordings, and shows how each did on held-out cases. Only the user adopts one."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtWidgets import QTreeWidgetItem, QWidget
+
+from schemawright.app.project.model import Project
+from schemawright.app.project.suites import CURRENT, suite_named, with_suite, with_variant_added
+from schemawright.app.run import Engine
+from schemawright.app.run.summary import dollars
+from schemawright.app.schema.values import capitalised, count
+from schemawright.app.suites.estimate import Estimate
+from schemawright.app.suites.experiment import Experiment
+from schemawright.app.suites.improving import MOST_PROPOSALS, WEAR, Improver, Proposal, with_proposal_adopted
+from schemawright.providers.connections import LOCAL
+from schemawright.providers.errors import SchemawrightError
+from schemawright.widgets.dialogs.draft_cases import WriterDialog, number_box
+from schemawright.widgets.lists import table
+from schemawright.widgets.model_access import ModelAccess, model_title
+from schemawright.widgets.parts import button, label, row, set_look
+from schemawright.widgets.theme import Tone, colour
+from schemawright.widgets.wording_diff import WordingDiff
+from schemawright.widgets.workspace import Workspace
+
+_MARKS: dict[str, tuple[str, Tone]] = {
+    "better": ("✓", "good"),
+    "worse": ("✕", "bad"),
+    "no gain": ("–", "muted"),
+    "cannot tell yet": ("?", "warn"),
+    "not measured": ("?", "muted"),
+}
+
+
+class ImproveDialog(WriterDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, access: ModelAccess, experiment: Experiment) -> None:
+        super().__init__(parent, "Improve descriptions", access, "Start", experiment.max_cost)
+        self._workspace, self._experiment = workspace, experiment
+        self.improver: Improver | None = None
+        self._proposals: list[Proposal] = []
+        self._kept: list[Proposal] = []
+        self._tries = 0  # that have reached the held-out cases
+        self.wanted = number_box("Proposals", 1, MOST_PROPOSALS, 3)
+        self.table = table("Proposals", ["Proposal", "Verdict", "Change on the held-out cases, with its interval"])
+        self.table.setColumnWidth(0, 110)
+        self.table.setColumnWidth(1, 140)
+        self.table.setFixedHeight(140)
+        self.reason = label(look="muted", wrap=True, selectable=True)
+        self.diff = WordingDiff()
+        self.wear = label(WEAR, "muted", wrap=True)
+        self.adopt = button("Adopt", self._adopt)
+        self.keep = button("Keep as a variant", self._keep)
+        self.choices.append(self.wanted)
+        choices = row(label("Written by"), self.model, self.wanted, self.cap)
+        choices.setStretch(1, 1)
+        cost = row(self.cost, self.stop, self.start)
+        cost.setStretch(0, 1)
+        footer = self.footer(self.adopt, self.keep, close="Close")
+        self.fill(choices, cost, self.progress, self.status, self.table, self.reason, self.diff, self.wear, footer)
+        self.adopt.setDefault(False)  # Enter in a number must not change the project
+        self.wanted.valueChanged.connect(self.replan)
+        self.table.currentItemChanged.connect(self._show_chosen)
+        self.set_running(False)
+        self._show_proposals([])
+        self.replan()
+
+    @property
+    def chosen(self) -> Proposal | None:
+        item = self.table.currentItem()
+        return self._proposals[self.table.indexOfTopLevelItem(item)] if item else None
+
+    async def _improver(self) -> Improver:
+        experiment = replace(self._experiment, max_cost=self.cap.value())
+        return await asyncio.to_thread(Improver, experiment, self.model.currentData(), self.wanted.value())
+
+    async def plan(self) -> tuple[str, Estimate]:
+        improver = await self._improver()
+        estimate = await asyncio.to_thread(improver.estimate)
+        tested = model_title(improver.experiment.models[0], self._access.settings)
+        words = (
+            f"Under test: {tested}. The writer reads its failures on {count(len(improver.learning), 'case')}. "
+            f"The other {len(improver.held_out):,} are held out, and a gain shows only if about "
+            f"{improver.least_gain} of them go from failing to passing.\nIn all: {estimate}."
+        )
+        return " ".join([words, *improver.notices]), estimate
+
+    async def work(self) -> None:
+        self.improver = None
+        self._show_proposals([])
+        improver = await self._improver()
+        if LOCAL in (self.model.currentData(), *improver.experiment.models) and not await self._access.has_local(self):
+            return
+        self.improver = improver
+        await improver.run(
+            Engine(self._experiment.project, resources=self._access.resources),
+            lambda: self.show_progress(improver.stage, improver.done, improver.planned, improver.spent),
+        )
+
+    def show_outcome(self, stopped: bool) -> None:
+        words = ["Stopped."] * stopped
+        if improver := self.improver:
+            words += [improver.conclusion, *improver.notices[-4:]]
+            words += [f"It cost {dollars(improver.spent)}."] * bool(improver.spent)
+            self._show_proposals(improver.proposals)
+            self._tries += any(proposal.comparison for proposal in improver.proposals)
+        self.say(" ".join(words), "strong" if len(words) == 1 else "")
+        if self._tries > 1:
+            self.wear.setText(f"! You have now tried {self._tries} times. {WEAR}")
+            set_look(self.wear, "warn")
+
+    def _show_proposals(self, proposals: list[Proposal]) -> None:
+        self.table.clear()
+        self._proposals = proposals
+        for proposal in proposals:
+            mark, tone = _MARKS[proposal.verdict]
+            cells = [capitalised(proposal.variant.name), f"{mark} {capitalised(proposal.verdict)}", proposal.change]
+            item = QTreeWidgetItem(self.table, cells)
+            item.setForeground(1, colour(tone))
+        gains = [proposal.comparison.difference.low if proposal.comparison else -2 for proposal in proposals]
+        if gains and (best := self.table.topLevelItem(gains.index(max(gains)))):
+            self.table.setCurrentItem(best)
+        self._show_chosen()
+
+    def _show_chosen(self) -> None:
+        proposal = self.chosen
+        self.adopt.setEnabled(proposal is not None)
+        self.keep.setEnabled(proposal is not None and proposal not in self._kept)
+        self.reason.setText(f"The writer's reason: {proposal.reason}" if proposal and proposal.reason else "")
+        self.diff.show_variant(self._experiment.project, proposal.variant if proposal else CURRENT)
+        self.diff.setPlaceholderText("What a proposal changes is shown here. Nothing changes until you adopt it.")
+
+    def _edit(self, title: str, change: Callable[[Project], Project]) -> bool:
+        """A refusal is said here, since the dialog covers the window."""
+        try:
+            changed = change(self._workspace.project)
+        except SchemawrightError as error:
+            self.say(f"✕ {error}", "bad")
+            return False
+        return self._workspace.edit(title, lambda _: changed)
+
+    def _adopt(self) -> None:
+        if proposal := self.chosen:
+            measured, variant = self._experiment.project, proposal.variant
+            if self._edit("Adopt rewording", lambda project: with_proposal_adopted(project, measured, variant)):
+                self.accept()
+
+    def _keep(self) -> None:
+        if not (proposal := self.chosen):
+            return
+
+        def kept(project: Project) -> Project:
+            suite = suite_named(project, self._experiment.suite.name)
+            return with_suite(project, suite, with_variant_added(suite, proposal.variant))
+
+        if self._edit("Keep rewording as a variant", kept):
+            self._kept.append(proposal)
+            self.keep.setEnabled(False)
+            suite = suite_named(self._workspace.project, self._experiment.suite.name)
+            self.say(f"Kept in {suite.name} as the variant {suite.variants[-1].name}.")
