@@ -234,7 +234,8 @@ class Drafter:
             return "failing the schema", 0
         nodes = contract.document.having("enum", "const")
         choices = [choice for node in nodes for choice in node.schema.get("enum", [node.schema.get("const")])]
-        given, unchecked, needed = {}, 0, self._needed(tool)
+        given: dict[str, Json] = {}
+        unchecked, needed = 0, self._needed(tool)
         for name, value in arguments.items():
             kept, lost = _stated(value, case.prompt)
             if name in needed and not all(each in choices or _is_implied(each, case.prompt) for each in lost):

@@ -71,8 +71,8 @@ def split(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:
     for group, tools in expected.items():
         strata[frozenset(tools)].append(group)
     learning: set[str] = set()
-    for tools, groups in strata.items():
-        odd_one = int(digest(sorted(tools)), 16) % 2
+    for stratum, groups in strata.items():
+        odd_one = int(digest(sorted(stratum)), 16) % 2
         learning.update(sorted(groups, key=digest)[: (len(groups) + odd_one) // 2])
     sides: tuple[list[Case], list[Case]] = [], []
     for case in cases:
@@ -152,6 +152,8 @@ class Improver:
 
     async def run(self, engine: Engine, on_progress: Callable[[], None] = lambda: None) -> list[Proposal]:
         """The engine lends only its models. To stop it, cancel its task: `proposals` then has what was measured."""
+        if self.stage:
+            raise SchemawrightError("An improver runs once. Make a new one for another try.")
         project, tested = self.experiment.project, self.experiment.models[0]
         engine = replace(engine, project=project, handlers=None, server=None, respond=canned, history=False)
         both = replace(self.experiment, models=[tested, self._writer]).request
@@ -301,8 +303,10 @@ def _wordings(project: Project, places: dict[str, Place], changes: list[Json]) -
         (id, pointer), text = places[change["of"]], change["new_description"].strip()
         if text and text != _description(project, (id, pointer)):
             old = wordings.get(id, Wording())
-            own = pointer is None
-            wordings[id] = replace(old, description=text) if own else replace(old, fields=old.fields | {pointer: text})
+            new = (
+                replace(old, description=text) if pointer is None else replace(old, fields=old.fields | {pointer: text})
+            )
+            wordings[id] = new
     return wordings
 
 
