@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from schemawright.app.project.model import Definition
+from schemawright.app.project.model import Definition, Suite
 from schemawright.app.schema.contract import Listing
 from schemawright.app.schema.pointer import Json
 
@@ -24,6 +24,8 @@ class Found:
     what: str  # such as "an MCP tool list"
     entries: list[Entry]
     notices: list[str] = field(default_factory=list)  # all that was skipped, guessed or changed
+    suites: tuple[Suite, ...] = ()  # they know the entries by the ids that these have here
+    for_project: bool = False  # the suites name the definitions of the project that they join instead
 
 
 def name_from(path: Path | None) -> str:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from schemawright.app.formats.bare_schema import read_schema
+from schemawright.app.formats.cases_bfcl import is_bfcl, read_bfcl
 from schemawright.app.formats.found import Entry, Found, name_from
 from schemawright.app.formats.tool_lists import read_tools
 from schemawright.app.project.files import read_file
-from schemawright.app.project.model import DEFAULT_TARGETS, KINDS, Project
+from schemawright.app.project.model import DEFAULT_TARGETS, KINDS, Project, Suite
 from schemawright.app.project.parsing import Parsed, ParseError, parse
 from schemawright.app.project.storage import SECTIONS, from_data, is_project
 from schemawright.app.schema.pointer import Json
@@ -79,8 +80,11 @@ def load_parsed(parsed: Parsed, path: Path | None) -> Loaded:
         entries = [
             Entry(definition, at, f"{at}/schema") for definition, at in zip(project.definitions, places, strict=True)
         ]
-        return Loaded(project, Found("a project", entries), parsed, True)
-    if isinstance(data, dict) and any(isinstance(data.get(key), str | int | float) for key in ("openapi", "swagger")):
+        return Loaded(project, Found("a project", entries, suites=project.suites), parsed, True)
+    if is_bfcl(data):
+        cases, notices = read_bfcl(parsed, path)
+        found = Found("a BFCL file", [], notices, (Suite(name if path else "BFCL", cases=tuple(cases)),))
+    elif isinstance(data, dict) and any(isinstance(data.get(key), str | int | float) for key in ("openapi", "swagger")):
         from schemawright.app.formats.openapi import read_openapi
 
         found = read_openapi(data, path)
@@ -108,4 +112,5 @@ def project_from(found: Found, name: str) -> Project:
     # A tool that code may call is never strict, so its lack of the flag does not speak against the others' target.
     telling = [entry for entry in found.entries if not code_callers(entry.definition.extra.get("anthropic", {}))]
     targets = tuple(dict.fromkeys(entry.target for entry in telling or found.entries if entry.target))
-    return Project(name, targets or DEFAULT_TARGETS).with_added(*(entry.definition for entry in found.entries))
+    project = Project(name, targets or DEFAULT_TARGETS, suites=found.suites)
+    return project.with_added(*(entry.definition for entry in found.entries))

@@ -66,12 +66,14 @@ class Parsed:
         return _line(marked)
 
 
-def to_text(data: bytes) -> str:
+def to_text(data: bytes, encoding: str | None = None) -> str:
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(encoding or json.detect_encoding(data))
+    except LookupError:
+        raise ParseError(f"there is no text encoding named {brief(encoding)}.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ParseError("this is not UTF-8 or UTF-16 text. Save the file as UTF-8.", line) from error
+        raise ParseError(f"this is not {encoding or 'UTF-8 or UTF-16'} text. Save the file as UTF-8.", line) from error
 
 
 def parse(content: bytes | str, *, several: bool = False) -> Parsed:
