@@ -17,6 +17,7 @@ COMMANDS = {
     "export": "write the definitions in a target's own envelope, adapted to its rules",
     "import": "make a project from a file, an MCP server or Python code",
     "run": "send a prompt, run the tool loop and validate each step",
+    "test": "run a suite of cases on a model, and say how often it does what they expect",
     "history": "search or export the runs that are kept",
     "serve": "offer the tools and their canned results as an MCP server",
     "explain": "find the tool and field that a provider's error is about",

@@ -20,6 +20,10 @@ def add_request_options(parser: ArgumentParser) -> None:
     add("--user", metavar="JSON", help="instead of the project's signed-in user")
     add("--meta", action="append", default=[], metavar="KEY=VALUE", help="kept in the history; may be repeated")
     add("--max-rounds", type=int, default=10, metavar="N", help="the most replies of one model (default: 10)")
+    add_model_options(parser)
+
+
+def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the model's options, each left out with a notice where it is refused").add_argument
     add("--tool-choice", default="auto", metavar="CHOICE", help="auto, none, required or a tool's name")
     add("--no-parallel", action="store_true", help="at most one call in a reply")
@@ -34,7 +38,6 @@ def add_request_options(parser: ArgumentParser) -> None:
 def request_of(options: Namespace, models: list[str]) -> Request:
     if wrong := [pair for pair in options.meta if "=" not in pair]:
         raise SchemawrightError(f"--meta takes KEY=VALUE, not {wrong[0]!r}.")
-    general = options.tool_choice in ("auto", "none", "required")
     return Request(
         models,
         options.prompt,
@@ -45,18 +48,23 @@ def request_of(options: Namespace, models: list[str]) -> Request:
         options.risk,
         None if options.user is None else _user(options.user),
         dict(pair.split("=", 1) for pair in options.meta),
-        Options(
-            options.tool_choice if general else "auto",
-            None if general else options.tool_choice,
-            not options.no_parallel,
-            options.effort,
-            options.thinking,
-            options.temperature,
-            options.max_tokens,
-            options.cache,
-            not options.no_examples,
-        ),
+        model_options_of(options),
         options.max_rounds,
+    )
+
+
+def model_options_of(options: Namespace) -> Options:
+    general = options.tool_choice in ("auto", "none", "required")
+    return Options(
+        options.tool_choice if general else "auto",
+        None if general else options.tool_choice,
+        not options.no_parallel,
+        options.effort,
+        options.thinking,
+        options.temperature,
+        options.max_tokens,
+        options.cache,
+        not options.no_examples,
     )
 
 

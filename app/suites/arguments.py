@@ -10,8 +10,8 @@ from schemawright.app.run.rules import Facts, judge
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, identity, is_number, listing
 
-# Beside a digit these can be a sign or a decimal point, and a space between digits parts two numbers.
-_SLIGHT = re.compile(r"[_'’\"!?]|[.,\-](?!\d)|(?<=[^\W\d])-|(?<!\d) | (?!\d)")
+_SLIGHT = re.compile(r"(?:[_'’\"?.,\- ]|!(?!=))+")
+_ADDRESS = re.compile(r"\S+(@|://)\S+")  # there a dot or a hyphen makes it another one
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,19 @@ class Mismatch:
 
 def _plain(text: str) -> str:
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return _SLIGHT.sub("", folded) or folded
+    return folded if _ADDRESS.fullmatch(folded) else _SLIGHT.sub(_meant, folded) or folded
+
+
+def _meant(found: re.Match[str]) -> str:
+    """Before a digit, punctuation can be a sign or a decimal point, or part two numbers. Elsewhere it is nothing."""
+    before, marks, after = found.string[found.start() - 1 : found.start()], found[0], found.string[found.end() :][:1]
+    if not after.isdigit():
+        return ""
+    if before.isdigit():
+        return marks.replace(" ", "") or ","
+    if before.isalpha() and marks in ("-", "."):  # as in A-1 and No.5
+        return ""
+    return next(sign for sign in ("-.", "-", ".", "") if marks.endswith(sign))
 
 
 def is_like(wanted: Json, given: Json, *, extra_keys: bool) -> bool:

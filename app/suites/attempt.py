@@ -78,4 +78,6 @@ def _judged(base: Trial, case: Case, setup: Setup, steps: list[Step]) -> Trial:
             kind, detail = Kind.WRONG_ANSWER, message
         case Replied(reply, discarded="") if not kind and not reply.message.calls and not reply.message.text.strip():
             kind, detail = Kind.INVALID, "The reply was empty."
-    return replace(base, state="failed" if kind else "passed", kind=str(kind or ""), detail=detail[:200], pairs=found.pairs)
+    return replace(
+        base, state="failed" if kind else "passed", kind=str(kind or ""), detail=detail[:200], pairs=found.pairs
+    )

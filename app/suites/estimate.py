@@ -1,5 +1,6 @@
 """What a run will send and cost, before it begins."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from schemawright.app.adapt.request import estimated_tokens
@@ -30,13 +31,15 @@ class Estimate:
 def estimate(experiment: Experiment, share: float = 1) -> Estimate:
     """For that share of its trials. It needs no key, and blocks."""
 
-    def tokens(project: Project) -> int:
-        return len(project.system) // 4 + sum(estimated_tokens(contract_of(project, tool)) for tool in project.tools)
+    def tokens(project: Project, withheld: Container[str] = ()) -> int:
+        return sum(estimated_tokens(contract_of(project, tool)) for tool in project.tools if tool.id not in withheld)
 
-    usual, requests, read = tokens(experiment.project), 0, 0
+    usual, requests, read = tokens(experiment.project, experiment.withheld), 0, 0
     for case in experiment.suite.cases:
         rounds = min(len(case.calls) + 1, experiment.max_rounds) if case.whole else 1
-        said = (len(case.prompt) + sum(len(message.text) for message in case.earlier)) // 4
+        said = (
+            len(experiment.project.system) + len(case.prompt) + sum(len(message.text) for message in case.earlier)
+        ) // 4
         requests += rounds
         read += rounds * (_PREAMBLE + said + (tokens(Project(definitions=case.tools)) if case.tools else usual))
     # Priced as that many requests of the mean size, since one very long request has a rate of its own.

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
@@ -31,6 +31,7 @@ class Experiment:
     strictness: Strictness = "strict"
     options: Options = field(default_factory=Options)
     max_rounds: int = 6  # for cases that judge the whole loop
+    withheld: frozenset[str] = frozenset()  # ids of the project's tools that are not offered
 
     @cached_property
     def pairs(self) -> list[tuple[Variant, str]]:
@@ -61,16 +62,32 @@ class Experiment:
             if lost := variant.wordings.keys() - known:
                 raise SchemawrightError(f"The variant {variant.name} rewords {min(lost)}, which the project lacks.")
             with_variant(self.project, variant)
+            for own in {case.tools for case in self.suite.cases}:
+                if any(tool.id in variant.wordings for tool in own):
+                    self.project_for(variant, own)
+
+    def offering(self, tools: Collection[str]) -> "Experiment":
+        """With only the tools of those ids, and without the cases that could then never pass or never fail."""
+        withheld = frozenset(tool.id for tool in self.project.tools if tool.id not in tools)
+
+        def tells(case: Case) -> bool:
+            if case.calls or case.answer or not case.never:
+                return withheld.isdisjoint(call.id for call in case.calls)
+            return not case.others or not withheld.issuperset(case.never)
+
+        cases = tuple(case for case in self.suite.cases if case.tools or tells(case))
+        return replace(self, suite=replace(self.suite, cases=cases), withheld=withheld)
 
     def project_for(self, variant: Variant, own: tuple[Definition, ...]) -> Project:
         """One model is being tested, so nothing steps in for it."""
-        project = Project(self.project.name, definitions=own) if own else self.project
+        project = replace(self.project, definitions=own) if own else self.project
         return with_variant(replace(project, ladder=Ladder(retries=project.ladder.retries)), variant)
 
     def new_results(self) -> Results:
         definitions = to_data(replace(self.project, suites=(), prompts=(), targets=()))
         keys, own = keys_of(self.suite.cases), [stored(case.tools) for case in self.suite.cases]
         choices = [self.request.specs, self.repeats, self.strictness, asdict(self.options), self.max_rounds]
+        choices += sorted(self.withheld)
         return Results(
             uuid.uuid4().hex,
             time.time(),

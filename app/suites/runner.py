@@ -70,6 +70,8 @@ class Runner:
             async with asyncio.TaskGroup() as group:
                 for _ in range(min(experiment.concurrency, self.results.planned)):
                     group.create_task(self._work(left, on_trial))
+        except* SchemawrightError as errors:  # callers know it, but not a group of them
+            raise errors.exceptions[0] from None
         finally:
             ended.set()
             await asyncio.shield(saving)
@@ -77,39 +79,45 @@ class Runner:
 
     async def _work(self, numbers: Iterator[int], on_trial: Callable[[Trial], None]) -> None:
         for number in numbers:
-            if self.spent >= self.experiment.max_cost:
+            if not (ended := await self._trial(self.results.place(number))):
                 self.stopped = f"Stopped at the cap of {dollars(self.experiment.max_cost)}."
                 return
-            trial, steps = await self._trial(self.results.place(number))
+            trial, steps = ended
             self.results.trials[number] = trial
             self._unsaved += [(trial, steps)] if self._store else []
             on_trial(trial)
             await asyncio.sleep(0)  # a trial that is not sent awaits nothing
 
-    async def _trial(self, place: tuple[int, int, int]) -> tuple[Trial, list[Step]]:
+    async def _trial(self, place: tuple[int, int, int]) -> tuple[Trial, list[Step]] | None:
+        """None at the cap, which others may reach while this one waits for its turn."""
         case, spec = self.experiment.suite.cases[place[0]], self.results.arms[place[1]].model
         model, setup = self._models[spec], self._setup(case, place[1])
         pace = self._paces[model.connection.name]
-        for tried in range(1, _TRIES_WHEN_LIMITED + 1):
+        failures = Counter[bool]()  # by whether it was a rate limit, so that those use up no other tries
+        while True:
             async with pace.turn():
+                if self.spent >= self.experiment.max_cost:
+                    return None
                 if spec in self._given_up:
                     return Trial(*place, "error", detail=f"Not sent. {self._given_up[spec]}"[:400]), []
                 steps = await attempt(case, model, setup)
                 self.spent += summary_of(steps).cost or 0
-                wait = self._wait_after(steps, tried, pace)
+                wait = self._wait_after(steps, failures, pace)
             if wait is None:
                 break
             await asyncio.sleep(wait)
         self._learn(spec, steps)
         return await trial_of(place, case, setup, steps), steps
 
-    def _wait_after(self, steps: list[Step], tried: int, pace: pacing.Pace) -> float | None:
+    def _wait_after(self, steps: list[Step], failures: Counter[bool], pace: pacing.Pace) -> float | None:
         """How long until it is sent again, or None if it is not."""
-        last, doubling = steps[-1], min(pacing.FIRST_WAIT * 2 ** (tried - 1), 30)
         if not error_of(steps):
             pace.served()
             return None
-        if any(isinstance(step, Returned) and step.result.real for step in steps):
+        failures[limited := _is_rate_limit(last := steps[-1])] += 1
+        tried = failures[limited]
+        doubling = min(pacing.FIRST_WAIT * 2 ** (tried - 1), 30)
+        if _has_acted(steps):
             return None  # from the start, it would act again
         if isinstance(last, Replied):
             return doubling if tried < _TRIES and last.reply.end in (End.CUT_OFF, End.SCHEMA_FAILED) else None
@@ -118,25 +126,28 @@ class Runner:
         wait = doubling if last.error.retry_after is None else last.error.retry_after
         if wait > pacing.LONGEST_WAIT:
             return None
-        if last.error.status in (429, 529):
+        if limited:
             pace.limited(wait)
-            return 0
+            return 0 if tried < _TRIES_WHEN_LIMITED else None
         return wait if tried < _TRIES else None
 
     def _learn(self, spec: str, steps: list[Step]) -> None:
         """What the user should hear once, and whether this model is worth asking again."""
-        notices = self.results.notices
-        for step in steps:
-            if isinstance(step, Notice) and not step.kind and step.text not in notices:
-                notices += [step.text] * (len(notices) < _MOST_NOTICES)
-        if not (error := error_of(steps)):
+        notices, error = self.results.notices, error_of(steps)
+        texts = [step.text for step in steps if isinstance(step, Notice) and not step.kind]
+        if not error and any(isinstance(step, Replied) and step.cost is None for step in steps):
+            texts.append(f"What {spec} costs is not known, so the cap on cost does not hold it.")
+        for text in texts:
+            notices += [text] * (text not in notices and len(notices) < _MOST_NOTICES)
+        if not error:
             self._answered.add(spec)
         elif not isinstance(last := steps[-1], Finished):
             fault = last.error if isinstance(last, Errored) else None
             self._errors[spec] += not fault or fault.status not in (400, 413, 422)  # those may be about one case
             wait = fault.retry_after or 0 if fault else 0
             final = fault and (fault.status in (401, 402) or (fault.status == 429 and not fault.passing))
-            if final or wait > pacing.LONGEST_WAIT or (spec not in self._answered and self._errors[spec] >= _HOPELESS):
+            hopeless = self._errors[spec] >= _HOPELESS or (_is_rate_limit(last) and not _has_acted(steps))
+            if final or wait > pacing.LONGEST_WAIT or (hopeless and spec not in self._answered):
                 self._given_up[spec] = error
 
     def _setup(self, case: Case, arm: int) -> Setup:
@@ -149,10 +160,11 @@ class Runner:
             experiment = self.experiment
             project = experiment.project_for(experiment.pairs[arm][0], case.tools)
             output = project.by_id[case.answer.id] if case.answer else None
+            withheld = () if case.tools else experiment.withheld
             real = {} if case.tools else {project.by_id[id].name: tool for id, tool in self._real.items()}
             self._setups[key] = Setup(
                 project,
-                [tool for tool in project.tools if tool is not output],
+                [tool for tool in project.tools if tool is not output and tool.id not in withheld],
                 output,
                 "\n\n".join(filter(None, [project.system, *system])),
                 experiment.max_rounds,
@@ -183,6 +195,14 @@ class Runner:
         except SchemawrightError as error:
             self._store, self._unsaved = None, []
             self.results.notices.append(f"This run is not kept, and cannot be resumed. {error}")
+
+
+def _is_rate_limit(step: Step) -> bool:
+    return isinstance(step, Errored) and step.error.status in (429, 529)
+
+
+def _has_acted(steps: list[Step]) -> bool:
+    return any(isinstance(step, Returned) and step.result.real for step in steps)
 
 
 async def run_suite(experiment: Experiment, engine: Engine | None = None) -> Results:
