@@ -1,21 +1,25 @@
 """Reversible edits. A project is never changed in place, so an edit is the project before and the project after."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from schemawright.app.project.bundle import (
     contract_of,
+    entry_names,
     own_definitions,
     reference_to,
     with_schema,
 )
 from schemawright.app.project.fields import new_object
 from schemawright.app.project.model import KIND_WORDS, Definition, Kind, Project
+from schemawright.app.project.suite_parts import Spot, ids_in, with_wordings_moved
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
-from schemawright.app.schema.document import Document, Node
+from schemawright.app.schema.document import Document, Node, SchemaError
 from schemawright.app.schema.keywords import DEFINITIONS
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import free_name
@@ -59,17 +63,66 @@ def contract_at(project: Project, place: Place) -> Contract:
     return contract_of(project, subject(project, place))
 
 
-def with_edited(project: Project, place: Place, schema: Json, *, follow: bool = True) -> Project:
-    """Stores an edited copy of the place's bundled schema. With `follow`, references follow whatever moved."""
+def with_edited(
+    project: Project, place: Place, schema: Json, *, follow: bool = True, now_at: Callable[[str], str] | None = None
+) -> Project:
+    """Stores an edited copy of the place's bundled schema. With `follow`, references follow whatever moved.
+
+    Variants' descriptions of fields always follow: by `now_at`, which maps old pointers to new ones, if it is given.
+    """
     before = contract_at(project, place)
     if schema is before.schema:
         return project
+    project = _with_wordings_following(project, place, now_at or _finder(before, schema))
     if follow:
         schema = _following(before.document, schema)
     stored = with_schema(project, subject(project, place), schema)
     if place.part == "schema" or stored.by_id[place.id] is project.by_id[place.id]:
         return stored
     return stored.with_changed(replace(project.by_id[place.id], output_schema=stored.by_id[place.id].schema))
+
+
+def spot_of(project: Project, place: Place, pointer: str) -> Spot | None:
+    """Whose own schema a pointer into the bundled one leads to. None for a tool's results, which have no variants."""
+    for id, start in _starts(project, place).items():
+        if pointers.within(pointer, start):
+            return id, pointer.removeprefix(start)
+    return None
+
+
+def _starts(project: Project, place: Place) -> dict[str, str]:
+    """Where each definition's own schema is in the bundled one. The place's own comes last, as it holds the others."""
+    names = entry_names(project, subject(project, place))
+    types = {shared.id: pointers.join("/$defs", name) for shared, name in names.items() if shared.id != place.id}
+    return types | ({place.id: ""} if place.part == "schema" else {})
+
+
+def _with_wordings_following(project: Project, place: Place, now_at: Callable[[str], str]) -> Project:
+    def moved(spot: Spot) -> list[Spot]:
+        start = _starts(project, place).get(spot[0])
+        return [spot if start is None else spot_of(project, place, now_at(start + spot[1])) or spot]
+
+    return with_wordings_moved(project, moved)
+
+
+def _finder(before: Contract, schema: Json) -> Callable[[str], str]:
+    """Finds a subschema again by its identity. One that was changed where it stands keeps its pointer."""
+    after = cache(lambda: Document(schema))
+
+    def holds(whole: Json, pointer: str, part: Json) -> bool:
+        return pointers.exists(whole, pointer) and pointers.get(whole, pointer) is part
+
+    def now_at(pointer: str) -> str:
+        old = pointers.get(before.schema, pointer) if pointers.exists(before.schema, pointer) else None
+        if not isinstance(old, dict) or holds(schema, pointer, old):
+            return pointer
+        with suppress(SchemaError):
+            for node in after().nodes.values():
+                if node.raw is old and not holds(before.schema, node.pointer, old):  # not a duplicate from earlier
+                    return node.pointer
+        return pointer
+
+    return now_at
 
 
 def _following(before: Document, schema: Json) -> Json:
@@ -116,9 +169,9 @@ def with_new(project: Project, kind: Kind, template: Definition | None = None) -
     """The new definition is the project's last."""
     wanted = template.name if template else {"tool": "new_tool", "output": "new_output", "type": "NewType"}[kind]
     name = free_name(wanted, taken_names(project.definitions, kind))
-    return project.with_added(
-        replace(template or Definition("", kind, "", new_object()), id=name, kind=kind, name=name)
-    )
+    # Cases that expect a deleted definition must not be taken to mean this one.
+    id = free_name(name, set(project.by_id).union(*(ids_in(case) for suite in project.suites for case in suite.cases)))
+    return project.with_added(replace(template or Definition("", kind, "", new_object()), id=id, kind=kind, name=name))
 
 
 def with_kind_switched(project: Project, definition: Definition) -> Project:

@@ -1,4 +1,4 @@
-"""What must follow when a field is renamed or moved: rules and stored values, wherever its object is used."""
+"""What must follow when a field is renamed or moved: rules, values and test cases, wherever its object is used."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,11 +6,17 @@ from functools import partial
 
 from schemawright.app.project.bundle import entry_names
 from schemawright.app.project.edits import Place, contract_at, subject, with_edited
-from schemawright.app.project.model import Definition, Project
+from schemawright.app.project.model import Definition, Expected, Project
 from schemawright.app.project.rule_fields import Field, whole
 from schemawright.app.project.rule_forms import Steps
 from schemawright.app.project.rule_reads import Read, with_read_changed
 from schemawright.app.project.shared_types import places_using
+from schemawright.app.project.suite_parts import (
+    cases_naming,
+    with_arguments_changed,
+    with_expected_changed,
+    with_rule_changed,
+)
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Node, reach
@@ -42,15 +48,15 @@ def views_of(project: Project, place: Place, owner: str) -> list[tuple[Place, st
 def with_rules_changed(
     project: Project, place: Place, old: Steps, new: Steps, starts_at: Callable[[Field], bool]
 ) -> Project:
-    """In the definition's own rules, and in any rule that reads its earlier calls.
+    """In the definition's own rules, in the rules of test cases, and in any rule that reads its earlier calls.
 
     `starts_at` says whether an object is the one from which `old` leads to the field.
     """
     definition, document = project.by_id[place.id], contract_at(project, place).document
     in_results = (None, "arguments" if place.part == "schema" else "result")
 
-    def is_it(holder: Definition, read: Read) -> bool:
-        if read.variable == "value" and Place(holder.id) == place:
+    def is_it(holder: str, read: Read) -> bool:
+        if read.variable == "value" and Place(holder) == place:
             steps = read.steps
         elif definition.kind == "tool" and read.tool == definition.name and read.steps[:2] == in_results:
             steps = read.steps[2:]
@@ -60,10 +66,13 @@ def with_rules_changed(
 
     changed = []
     for holder in project.definitions:
-        rules = tuple(with_read_changed(rule, old, new, partial(is_it, holder)) for rule in holder.rules)
+        rules = tuple(with_read_changed(rule, old, new, partial(is_it, holder.id)) for rule in holder.rules)
         if rules != holder.rules:
             changed.append(replace(holder, rules=rules))
-    return project.with_changed(*changed) if changed else project
+    project = project.with_changed(*changed) if changed else project
+    return with_expected_changed(
+        project, lambda e: with_rule_changed(e, lambda rule: with_read_changed(rule, old, new, partial(is_it, e.id)))
+    )
 
 
 def declaring(holder: Field, name: str) -> set[str]:
@@ -72,9 +81,10 @@ def declaring(holder: Field, name: str) -> set[str]:
 
 
 def with_values_changed(project: Project, place: Place, owner: str, change: Change) -> Project:
-    """Each object that `owner` describes, in defaults, examples and canned results."""
+    """Each object that `owner` describes, in defaults, examples, canned results and test cases."""
     contract, definition = contract_at(project, place), project.by_id[place.id]
-    if not definition.examples and not definition.results and not _holds_objects(contract.schema, owner):
+    tested = place.part == "schema" and bool(cases_naming(project, [place.id]))
+    if not (definition.examples or definition.results or tested) and not _holds_objects(contract.schema, owner):
         return project
     document, schema = contract.document, contract.schema
 
@@ -90,6 +100,16 @@ def with_values_changed(project: Project, place: Place, owner: str, change: Chan
                 schema = pointers.put(schema, pointers.join(node.pointer, keyword), changed)
     project = with_edited(project, place, schema, follow=False)
     definition, root = project.by_id[place.id], document.root
+
+    def in_arguments(arguments: Json) -> Json:
+        # An answer that is not an object is expected under this name.
+        wrapped = arguments.keys() == {"value"} and kw.types_of(root.schema) == ["array"]
+        return {"value": follow(root, arguments["value"])} if wrapped else follow(root, arguments)
+
+    def in_case(expected: Expected) -> Expected:
+        return with_arguments_changed(expected, in_arguments) if expected.id == place.id else expected
+
+    project = with_expected_changed(project, in_case) if tested else project
     if place.part == "schema":
         results = tuple(replace(result, when=follow(root, result.when)) for result in definition.results)
         examples = tuple(follow(root, example) for example in definition.examples)

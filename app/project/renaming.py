@@ -1,4 +1,4 @@
-"""Renaming a field or a tool, and all that names it: `required`, references, examples, canned results and rules."""
+"""Renaming a field or a tool, and all that names it: `required`, references, stored values, rules and suites."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,10 +13,11 @@ from schemawright.app.project.following import (
     with_rules_changed,
     with_values_changed,
 )
-from schemawright.app.project.model import Definition, Project
+from schemawright.app.project.model import Definition, Project, Rule
 from schemawright.app.project.planting import with_bait_renamed
 from schemawright.app.project.rule_fields import Field
 from schemawright.app.project.rule_reads import TOOLS, with_read_changed
+from schemawright.app.project.suite_parts import with_expected_changed, with_rule_changed
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document, Node, reach
@@ -52,15 +53,17 @@ def with_field_renamed(project: Project, place: Place, pointer: str, new: str) -
 def with_tool_renamed(project: Project, tool: Definition, new: str) -> Project:
     """Rules that look for its results follow, and so do planted instructions that ask for it."""
     check_name(project, "tool", new)
+
+    def follow(rule: Rule) -> Rule:
+        return with_read_changed(rule, (tool.name,), (new,), lambda read: read.variable == TOOLS)
+
     changed = []
     for old in project.definitions:
-        rules = tuple(
-            with_read_changed(r, (tool.name,), (new,), lambda read: read.variable == TOOLS) for r in old.rules
-        )
+        rules = tuple(map(follow, old.rules))
         results = tuple(with_bait_renamed(r, new) if r.bait == tool.name else r for r in old.results)
         if old.id == tool.id or (rules, results) != (old.rules, old.results):
             changed.append(replace(old, name=new if old.id == tool.id else old.name, rules=rules, results=results))
-    return project.with_changed(*changed)
+    return with_expected_changed(project.with_changed(*changed), lambda expected: with_rule_changed(expected, follow))
 
 
 def _is_holder(parts: list[str], name: str, field: Field) -> bool:
@@ -81,7 +84,7 @@ def _with_respelt(project: Project, place: Place, parts: list[str], old: str, ne
     entries = type_entries(project, place)
     for part in (part for part in parts if not pointers.nearest(part, entries)):  # a type is respelt in its own turn
         schema = pointers.put(schema, part, _respelt(pointers.get(schema, part), old, new))
-    return with_edited(project, place, schema, follow=False)
+    return with_edited(project, place, schema, follow=False, now_at=follow)
 
 
 def _same_object(document: Document, owner: str, name: str) -> list[str]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from schemawright.app.project.bundle import referenced_names, type_name, type_reference, types_used, with_types_renamed
-from schemawright.app.project.edits import Place, check_name, contract_at, subject, taken_names, with_edited
+from schemawright.app.project.edits import Place, check_name, contract_at, spot_of, subject, taken_names, with_edited
 from schemawright.app.project.fields import Member, member_at, outermost
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.project.outline import Slot, at, core, target_of
+from schemawright.app.project.suite_parts import Spot, with_wordings_moved, without_mentions
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document
@@ -58,6 +59,7 @@ def without_definitions(project: Project, gone: Sequence[Definition]) -> Project
                 f"{shared.name} is used by {listing(dict.fromkeys(users))}. Change or inline it there first."
             )
     kept = tuple(definition for definition in project.definitions if definition.id not in ids)
+    project = without_mentions(project, ids)
     return replace(project, definitions=kept, prompts=tuple(p for p in project.prompts if p.output not in ids))
 
 
@@ -113,7 +115,20 @@ def with_extracted(project: Project, place: Place, pointer: str, name: str) -> P
     holding = project.with_added(Definition(name, "type", name, {}))
     result, content = adopted(holding, detached(schema, without(sub, *stays)))
     result = result.with_changed(replace(holding.definitions[-1], schema=content))
+    extracted, new_id = spot_of(project, place, pointer), holding.definitions[-1].id
+
+    def moved(spot: Spot) -> list[Spot]:
+        inside = None if spot == extracted else _below(spot, extracted)  # the field's own description stays
+        return [(new_id, inside) if inside and pointers.exists(content, inside) else spot]
+
+    result = with_wordings_moved(result, moved)
     return with_edited(result, place, pointers.put(schema, pointer, type_reference(name) | stays))
+
+
+def _below(spot: Spot, outer: Spot | None) -> str | None:
+    """The way from `outer` to the spot, if it leads there."""
+    inside = outer and spot[0] == outer[0] and pointers.within(spot[1], outer[1])
+    return spot[1].removeprefix(outer[1]) if outer and inside else None
 
 
 def with_inlined(project: Project, place: Place, pointer: str) -> Project:
@@ -124,9 +139,14 @@ def with_inlined(project: Project, place: Place, pointer: str) -> Project:
         raise SchemawrightError("This field does not refer to a type in the project.")
     own, content = without(at(schema, pointer), "$ref"), at(schema, target)
     clash = kw.ASSERTIONS & own.keys() & content.keys()
-    return with_edited(
-        project, place, pointers.put(schema, pointer, {"allOf": [content]} | own if clash else content | own)
-    )
+    source, copy = spot_of(project, place, target), spot_of(project, place, pointer + "/allOf/0" * bool(clash))
+
+    def copied(spot: Spot) -> list[Spot]:
+        inside = _below(spot, source)
+        return [spot, (copy[0], copy[1] + inside)] if copy and inside else [spot]
+
+    inlined = pointers.put(schema, pointer, {"allOf": [content]} | own if clash else content | own)
+    return with_wordings_moved(with_edited(project, place, inlined), copied)
 
 
 def copied_fields(schema: Json, slots: Sequence[Slot]) -> dict[str, Json]:

@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from schemawright.app.project.edits import Place, with_kind_switched, with_new
 from schemawright.app.project.model import Kind, Project
 from schemawright.app.project.shared_types import without_definitions
+from schemawright.app.project.suite_parts import ids_in
+from schemawright.app.schema.values import count
 from schemawright.widgets.design.details import Details
 from schemawright.widgets.design.field_view import FieldView
 from schemawright.widgets.design.findings import Findings
@@ -142,9 +144,21 @@ class DesignPage(QWidget):
 
     def convert(self) -> None:
         if (definition := self._workspace.definition) and definition.kind != "type":
+            before = self._workspace.project
             self._workspace.edit("Change kind", lambda p: with_kind_switched(p, definition), show_last=True)
+            if remark := self._broken_cases(before, {definition.id}):
+                self._workspace.informed.emit(f"{remark} Undo changes it back.")
 
     def delete(self) -> None:
-        chosen = self.sidebar.selected
+        chosen, before = self.sidebar.selected, self._workspace.project
         if self._workspace.edit("Delete", lambda project: without_definitions(project, chosen)):
-            self._workspace.informed.emit("Deleted. Undo brings it back.")
+            remark = self._broken_cases(before, {definition.id for definition in chosen})
+            self._workspace.informed.emit(" ".join(filter(None, ["Deleted.", remark, "Undo brings it back."])))
+
+    def _broken_cases(self, before: Project, ids: set[str]) -> str:
+        from schemawright.app.suites.experiment import fault_of
+
+        after = self._workspace.project
+        olds, news = ([case for suite in project.suites for case in suite.cases] for project in (before, after))
+        broken = sum(bool(ids_in(old) & ids and fault_of(new, after)) for old, new in zip(olds, news, strict=True))
+        return f"{count(broken, 'test case')} can no longer run." if broken else ""
