@@ -16,13 +16,16 @@ from schemawright.app.formats.importing import (
     import_content,
     import_mcp,
     import_python,
-    merged,
+    import_table,
+    is_table,
+    merge,
+    what_is_new,
 )
 from schemawright.app.formats.loading import project_from
 from schemawright.app.project.files import read_file
-from schemawright.app.project.model import KIND_WORDS, KINDS, Project
+from schemawright.app.project.model import Project
 from schemawright.app.project.storage import load_project, save_project
-from schemawright.app.schema.values import count, listing
+from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
 
 _CLASHES: dict[str, Clash] = {"keep-both": "keep both", "replace": "replace", "skip": "skip"}
@@ -38,6 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     reading.add_argument("--mcp", action="store_true", help="SOURCE is the command that starts an MCP server")
     reading.add_argument("--sample", action="store_true", help="SOURCE is sample data: infer its schema")
     reading.add_argument("--python", metavar="PATH", help="the interpreter that runs a .py SOURCE")
+    reading.add_argument("--encoding", metavar="NAME", help="of a .csv SOURCE that is not Unicode: windows-1252")
     add("--header", action="append", metavar="'NAME: VALUE'", help="send this to the MCP URL; may be repeated")
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--on-clash", choices=_CLASHES, help="add to PROJECT, settling equal names this way")
@@ -45,23 +49,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    _existing(options)  # before any code is run
-    found = _found(options)
+    found = _found(options, _existing(options))  # which is checked before any code is run
     for notice in found.notices:
         say(one_line(notice))
     clash = _CLASHES[options.on_clash or "keep-both"]
     chosen = dict.fromkeys(_selected(found, options.tool), clash)
     # Read again, since a server may have taken its time.
     before = _existing(options) or Project(name_from(options.out), project_from(found, "").targets)
-    after = merged(before, found, chosen)
-    clashing = [found.entries[index].definition for index in sorted(clashes(before, found) & chosen.keys())]
-    if names := [definition.name for definition in clashing if definition.kind != "type"]:
-        say(one_line(f"{_SETTLED[clash]} {listing(names, most=12)}."))
+    result = merge(before, found, chosen)
+    after, clashing = result.project, clashes(before, found) & chosen.keys()
+    definitions = [entry.definition for index, entry in enumerate(found.entries) if index in clashing]
+    suites = [suite for index, suite in enumerate(found.suites, len(found.entries)) if index in clashing]
+    names = [d.name for d in definitions if d.kind != "type"] + [f"the suite {suite.name}" for suite in suites]
+    for notice in [f"{_SETTLED[clash]} {listing(names, most=12)}."] * bool(names) + result.notices:
+        say(one_line(notice))
     save_project(after, options.out)
-    new = set(after.definitions) - set(before.definitions)
-    totals = {kind: sum(definition.kind == kind for definition in new) for kind in KINDS}
-    written = listing(count(total, KIND_WORDS[kind]) for kind, total in totals.items() if total)
-    say(f"Wrote {written or 'nothing new'} from {found.what} to {options.out}.")
+    say(f"Wrote {what_is_new(before, after)} from {found.what} to {options.out}.")
     return FINE
 
 
@@ -82,7 +85,7 @@ def _existing(options: Namespace) -> Project | None:
     return load_project(out) if options.on_clash else None
 
 
-def _found(options: Namespace) -> Found:
+def _found(options: Namespace, project: Project | None) -> Found:
     source, path = options.source, Path(options.source)
     is_url = source.lower().startswith(("http://", "https://"))
     is_python = path.suffix.lower() == ".py" and not (is_url or options.mcp or options.sample)
@@ -90,6 +93,12 @@ def _found(options: Namespace) -> Found:
         raise SchemawrightError("--header goes with the URL of an MCP server.")
     if (options.python and not is_python) or (options.sample and is_url):
         raise SchemawrightError("--python goes with a .py file." if options.python else "--sample goes with a file.")
+    if is_table(path) and not (is_url or options.mcp or options.sample):
+        if project is None:
+            raise SchemawrightError("A table of cases names a project's tools. Add it to that project with --on-clash.")
+        return import_table(path, project, options.encoding)
+    if options.encoding:
+        raise SchemawrightError("--encoding goes with a .csv or .tsv file.")
     if is_url or options.mcp:
         return asyncio.run(import_mcp(source, dict(map(_header, options.header or ()))))
     if is_python:
@@ -112,4 +121,5 @@ def _selected(found: Found, names: list[str] | None) -> list[int]:
     definitions = [entry.definition for entry in found.entries]
     for name in names or ():
         Project(definitions=tuple(definitions)).named(name)  # raises, and lists the names that there are
-    return [index for index, definition in enumerate(definitions) if not names or definition.name in names]
+    chosen = [index for index, definition in enumerate(definitions) if not names or definition.name in names]
+    return chosen + [index for index, _ in enumerate(found.suites, len(definitions))]

@@ -21,7 +21,12 @@ _MOST_VALUES = 1000  # for one argument, once the alternatives inside it are wri
 
 def is_bfcl(data: Json) -> bool:
     first = data[0] if isinstance(data, list) and data else data
-    return isinstance(first, dict) and "id" in first and not first.keys().isdisjoint(("question", "ground_truth"))
+    match first:  # narrowly, since sample data may well have an id and a question
+        case {"id": _, "question": [[{"role": _}, *_], *_]} | {"id": _, "question": _, "function": [{}, *_]}:
+            return True
+        case {"id": _, "ground_truth": [{} as call, *_], **rest}:
+            return not rest and all(map(_is_choices, call.values()))
+    return False
 
 
 def read_bfcl(parsed: Parsed, path: Path | None) -> tuple[list[Case], list[str]]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from schemawright.app.adapt.decoder import parse_json
 from schemawright.app.project.files import LARGEST_FILE
@@ -34,13 +34,17 @@ def read_csv(text: str, project: Project) -> tuple[list[Case], list[str]]:
     stated = _STATED.match(text)
     text = text[stated.end() :] if stated else text
     separator, above = _headings_in(text, stated[1] if stated else _SEPARATORS)
-    (line, headings), *rows = islice(_rows(text, separator), above, None)
+    table = _rows(text, separator)
+    before = list(islice(table, above))
+    fenced = any(map(_is_fence, before))
+    (line, headings), *rows = takewhile(lambda row: not (fenced and _is_fence(row)), table)
     names = [_name(heading) for heading in headings]
     if twice := [name for name in COLUMNS if names.count(name) > 1]:
         raise ParseError(f"there are two columns named {twice[0]}.", line)
     if not rows:
         raise ParseError("there are no cases below the headings.", line)
-    notices = [f"The text above the headings on line {line} was not read."] * bool(above)
+    outside = "outside the Markdown fence" if fenced else "above the headings"
+    notices = [f"The table starts on line {line}. Text {outside} was not read."] * bool(above)
     used = {number for _, cells in rows for number, cell in enumerate(cells) if cell.strip()}
     others = [
         brief(headings[n].strip()) if name else f"number {n + 1}"
@@ -58,6 +62,10 @@ def read_csv(text: str, project: Project) -> tuple[list[Case], list[str]]:
         except SchemawrightError as error:
             raise ParseError(str(error), line) from error
     return cases, notices
+
+
+def _is_fence(row: Row) -> bool:
+    return re.fullmatch(r"(```+|~~~+)\w*", "".join(row[1]).strip()) is not None
 
 
 def _name(heading: str) -> str:
@@ -96,8 +104,15 @@ def _case(cells: dict[str, str], project: Project) -> Case:
     values = _arguments(arguments) if arguments.strip() else {}
     if values and not tool.strip():
         raise SchemawrightError("this row has arguments, but no tool.")
-    calls = (Expected(project.named(tool.strip(), "tool").id, arguments=values),) if tool.strip() else ()
+    calls = (Expected(_tool_id(tool.strip(), project), arguments=values),) if tool.strip() else ()
     return Case(prompt, calls=calls, note=note)
+
+
+def _tool_id(name: str, project: Project) -> str:
+    if found := next((tool for tool in project.tools if tool.name == name), None):
+        return found.id
+    known = listing((tool.name for tool in project.tools), most=12) or "none"
+    raise SchemawrightError(f"there is no tool named {name[:80]!r}. There are: {known}. An empty cell means no call.")
 
 
 def _arguments(text: str) -> dict[str, Json]:

@@ -14,6 +14,8 @@ from schemawright.providers.errors import SchemawrightError
 
 __all__ = ["ReadCases", "cases_from_text", "cases_to_csv", "read_cases"]
 
+_STARTS_AS_JSON = re.compile(r"(?:[\ufeff\s\[]|(?://|#|```)[^\n]*)*+\{")
+
 
 @dataclass(frozen=True)
 class ReadCases:
@@ -35,7 +37,7 @@ def cases_from_text(text: str, project: Project) -> ReadCases:
 
 
 def _read(text: str, project: Project, path: Path | None) -> ReadCases:
-    if not re.match(r"[\ufeff\s\[]*+\{", text):
+    if not _STARTS_AS_JSON.match(text):
         cases, notices = read_csv(text, project)
     elif is_bfcl((parsed := parse(text, several=True)).value):
         cases, notices = read_bfcl(parsed, path)

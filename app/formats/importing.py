@@ -7,15 +7,29 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
-from schemawright.app.formats.found import Found
+from schemawright.app.formats.cases_loading import read_cases
+from schemawright.app.formats.found import Found, name_from
 from schemawright.app.formats.loading import Loaded, NotUnderstood, load_parsed, naming, parse_source
-from schemawright.app.formats.merging import Clash, clashes, merged
+from schemawright.app.formats.merging import Clash, clashes, merge, merged, what_is_new
 from schemawright.app.formats.python_code import find_interpreter, read_python
 from schemawright.app.formats.sample_data import is_sample, read_sample
 from schemawright.app.formats.tool_lists import read_listed
+from schemawright.app.project.model import Project, Suite
 from schemawright.providers.errors import SchemawrightError
 
-__all__ = ["Clash", "clashes", "find_interpreter", "import_content", "import_mcp", "import_python", "merged"]
+__all__ = [
+    "Clash",
+    "clashes",
+    "find_interpreter",
+    "import_content",
+    "import_mcp",
+    "import_python",
+    "import_table",
+    "is_table",
+    "merge",
+    "merged",
+    "what_is_new",
+]
 
 
 def import_content(content: bytes | str, path: Path | None = None, as_sample: bool = False) -> Found:
@@ -31,11 +45,21 @@ def import_content(content: bytes | str, path: Path | None = None, as_sample: bo
         return read_sample(parsed, path, guessed=not as_sample)
 
 
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv")
+
+
+def import_table(path: Path, project: Project, encoding: str | None = None) -> Found:
+    """A table of cases for the project's tools, as a suite that is named after the file."""
+    read = read_cases(path, project, encoding)
+    return Found("a table of cases", [], read.notices, (Suite(name_from(path), cases=read.cases),), for_project=True)
+
+
 def _definitions(loaded: Loaded) -> Found:
-    if not loaded.found.entries:
+    if not loaded.found.entries and not loaded.found.suites:
         raise SchemawrightError("this project has no definitions.")
     if loaded.project.system or loaded.project.prompts:
-        return replace(loaded.found, notices=["Only the project's definitions are imported, and not its prompts."])
+        return replace(loaded.found, notices=["The project's system prompt and example prompts are not imported."])
     return loaded.found
 
 

@@ -1,29 +1,69 @@
 """Chosen entries join a project, with the shared types that they need."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from schemawright.app.formats.cases_merging import with_ids_mapped
 from schemawright.app.formats.found import Found
 from schemawright.app.project.bundle import own_definitions, referenced_names, with_types_renamed
 from schemawright.app.project.edits import taken_names
-from schemawright.app.project.model import KINDS, RISKS, Definition, Project
-from schemawright.app.schema.values import compact, free_name
+from schemawright.app.project.model import KIND_WORDS, KINDS, RISKS, Definition, Project
+from schemawright.app.project.suites import with_suite
+from schemawright.app.schema.values import compact, count, free_name, listing
 
 Clash = Literal["keep both", "replace", "skip"]
 _LONGEST_NAME = 64  # the most that every provider takes
 
 
+@dataclass(frozen=True)
+class Merged:
+    project: Project
+    notices: list[str]  # of what the suites lost on the way
+
+
 def clashes(project: Project, found: Found) -> set[int]:
-    """The entries for which the project has a definition of the same kind and name."""
-    taken = {(old.kind, old.name) for old in project.definitions}
-    return {i for i, entry in enumerate(found.entries) if (entry.definition.kind, entry.definition.name) in taken}
+    """The entries and suites whose kind and name the project has. Suites are numbered on from the last entry."""
+    taken = {(old.kind, old.name) for old in project.definitions} | {("suite", old.name) for old in project.suites}
+    names = [(entry.definition.kind, entry.definition.name) for entry in found.entries]
+    return {i for i, name in enumerate([*names, *(("suite", suite.name) for suite in found.suites)]) if name in taken}
 
 
 def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Project:
-    """A needed type that clashes is reused if it is the same. Otherwise it is renamed, unless it is to replace."""
+    return merge(project, found, chosen).project
+
+
+def merge(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Merged:
+    """`chosen` goes by the same numbers as `clashes`."""
+    first = len(found.entries)
+    project, ids = _with_definitions(project, found, {i: clash for i, clash in chosen.items() if i < first})
+    ids = {id: id for id in project.by_id} if found.for_project else ids
+    names, notices = {entry.definition.id: entry.definition.name for entry in found.entries}, []
+    for index, suite in enumerate(found.suites, first):
+        old = next((old for old in project.suites if old.name == suite.name), None)
+        if index in chosen and not (old and chosen[index] == "skip"):
+            new, lost = with_ids_mapped(suite, ids, names)
+            notices += lost
+            if new.cases or not suite.cases:
+                project = with_suite(project, old if chosen[index] == "replace" else None, new)
+    return Merged(project, notices)
+
+
+def what_is_new(before: Project, after: Project) -> str:
+    new = set(after.definitions) - set(before.definitions)
+    totals = {KIND_WORDS[kind]: sum(definition.kind == kind for definition in new) for kind in KINDS}
+    words = [count(total, word) for word, total in totals.items() if total]
+    suites = [suite for suite in after.suites if suite not in before.suites]
+    return listing([*words, *(f"the suite {s.name} ({count(len(s.cases), 'case')})" for s in suites)]) or "nothing new"
+
+
+def _with_definitions(project: Project, found: Found, chosen: Mapping[int, Clash]) -> tuple[Project, dict[str, str]]:
+    """Also the id that each entry has in the project. For one that is not taken, that is its namesake's, if any.
+
+    A needed type that clashes is reused if it is the same. Otherwise it is renamed, unless it is to replace.
+    """
     incoming = [entry.definition for entry in found.entries]
-    clashing = {incoming[index] for index in clashes(project, found)}
+    clashing = {incoming[index] for index in clashes(project, found) if index < len(incoming)}
     choices = {incoming[index]: choice for index, choice in chosen.items()}
     wanted = {new for new, choice in choices.items() if choice != "skip" or new not in clashing}
     wanted |= _types_needed(incoming, wanted)
@@ -33,6 +73,7 @@ def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Proje
     names = _free_names(project, incoming, [new for new in taken if new in clashing and new not in replacing])
     moved = {new.name: name for new, name in names.items() if new.kind == "type"}
     replaceable = {(old.kind, old.name): old for old in reversed(project.definitions)}
+    ids = {new.id: replaceable[new.kind, new.name].id for new in clashing}
     changed, added = [], []
     for new in taken:
         old = replaceable.pop((new.kind, new.name), None) if new in replacing else None
@@ -42,7 +83,9 @@ def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Proje
             changed.append(_in_place_of(old, ready))
         else:
             added.append(ready)
-    return project.with_changed(*changed).with_added(*added)
+    after = project.with_changed(*changed).with_added(*added)
+    fresh = after.definitions[len(project.definitions) :]
+    return after, ids | {new.id: placed.id for new, placed in zip(added, fresh, strict=True)}
 
 
 def _in_place_of(old: Definition, new: Definition) -> Definition:

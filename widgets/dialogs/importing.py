@@ -15,12 +15,15 @@ from schemawright.app.formats.importing import (
     import_content,
     import_mcp,
     import_python,
-    merged,
+    import_table,
+    is_table,
+    merge,
+    what_is_new,
 )
 from schemawright.app.project.edits import Place
 from schemawright.app.project.files import read_file
-from schemawright.app.project.model import KIND_WORDS
-from schemawright.app.schema.values import capitalised, count
+from schemawright.app.project.model import KIND_WORDS, Project
+from schemawright.app.schema.values import capitalised, count, shorten
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
@@ -32,8 +35,10 @@ from schemawright.widgets.workspace import Workspace
 
 FILE, TEXT, SERVER = range(3)
 _CLASHES: tuple[Clash, ...] = ("keep both", "replace", "skip")
-_KINDS = "Definitions (*.json *.jsonl *.jsonc *.yaml *.yml *.py *.md *.txt);;All files (*)"
-_WHAT = "A JSON Schema, tools in any provider's shape, OpenAPI, sample JSON or Python."
+_KINDS = "Definitions and cases (*.json *.jsonl *.jsonc *.yaml *.yml *.py *.md *.txt *.csv *.tsv);;All files (*)"
+_WHAT = (
+    "A JSON Schema, tools in any provider's shape, OpenAPI, sample JSON, Python, or test cases in CSV or BFCL files."
+)
 
 
 class ImportDialog(Dialog):
@@ -146,6 +151,8 @@ class ImportDialog(Dialog):
             self.job.cancel()
             self.interpreter.setText(find_interpreter(path))
             self._show(Found("", []), "Nothing has been run yet.")
+        elif is_table(path) and not sample:
+            self._read(lambda: asyncio.to_thread(import_table, path, self._workspace.project))
         else:
             self._read(lambda: asyncio.to_thread(lambda: import_content(read_file(path), path, as_sample=sample)))
 
@@ -170,7 +177,10 @@ class ImportDialog(Dialog):
             found = await reading()
             notices = found.notices[:4] + [f"… and {len(found.notices) - 4} more notices."] * (len(found.notices) > 4)
             self._show(
-                found, "\n".join([f"{capitalised(found.what)}: {len(found.entries):,} to choose from.", *notices])
+                found,
+                "\n".join(
+                    [f"{capitalised(found.what)}: {len(found.entries) + len(found.suites):,} to choose from.", *notices]
+                ),
             )
             self.state.setToolTip(parts.tip("\n".join(found.notices)))
 
@@ -188,6 +198,7 @@ class ImportDialog(Dialog):
         self.list.clear()
         self.preview.show_text("")
         items = [QTreeWidgetItem([entry.definition.name, KIND_WORDS[entry.definition.kind]]) for entry in found.entries]
+        items += [QTreeWidgetItem([suite.name, "test suite"]) for suite in found.suites]
         for item in items:
             item.setCheckState(0, Qt.CheckState.Checked)
         self.list.addTopLevelItems(items)
@@ -227,11 +238,16 @@ class ImportDialog(Dialog):
         self.take.setEnabled(bool(taken))
 
     def _show_entry(self, item: QTreeWidgetItem | None) -> None:
-        if item:
-            definition = self.found.entries[self.list.indexOfTopLevelItem(item)].definition
-            self.preview.show_text(
-                f"{definition.description or ''}\n\n{for_reading(definition.schema)}".strip()[:100_000]
-            )
+        if not item:
+            return
+        number, entries = self.list.indexOfTopLevelItem(item), self.found.entries
+        if number < len(entries):
+            definition = entries[number].definition
+            text = f"{definition.description or ''}\n\n{for_reading(definition.schema)}"
+        else:
+            cases = self.found.suites[number - len(entries)].cases
+            text = "\n".join([count(len(cases), "case"), "", *(shorten(case.prompt, 200) for case in cases[:200])])
+        self.preview.show_text(text.strip()[:100_000])
 
     def _keep_and_take(self) -> None:
         async def keeping(access: ModelAccess) -> None:
@@ -246,10 +262,16 @@ class ImportDialog(Dialog):
 
     def _take(self, remark: str = "") -> None:
         workspace, chosen = self._workspace, self._chosen()
-        before = workspace.project
-        if workspace.edit("Import", lambda project: merged(project, self.found, chosen)):
+        before, notices = workspace.project, list[str]()
+
+        def merging(project: Project) -> Project:
+            result = merge(project, self.found, chosen)
+            notices.extend(result.notices)
+            return result.project
+
+        if workspace.edit("Import", merging):
             new = [d for d in workspace.project.definitions if before.by_id.get(d.id) is not d]
             self.accept()
-            workspace.informed.emit(f"Imported {count(len(new), 'definition')}.{remark}")
+            workspace.informed.emit(" ".join([f"Imported {what_is_new(before, workspace.project)}.{remark}", *notices]))
             if new:
                 workspace.reveal(Place(min(new, key=lambda definition: definition.kind == "type").id))

@@ -52,7 +52,7 @@ def test_only_a_project_can_be_added_to(run):
 
 def test_a_project_gives_its_definitions(run):
     source = Path(__file__).parents[1] / "project" / "format-1.schemawright.json"
-    assert "not its prompts" in run(str(source))[1]
+    assert "prompts are not imported" in run(str(source))[1]
     assert list(map(vars, load_project(OUT).definitions)) == list(map(vars, load_project(source).definitions))
 
 

@@ -1,0 +1,142 @@
+import csv
+import io
+import random
+from dataclasses import replace
+
+import pytest
+
+from schemawright.app.formats.cases_loading import cases_from_text, cases_to_csv, read_cases
+from schemawright.app.project.fields import new_object
+from schemawright.app.project.model import Case, Definition, Expected, Project, Said
+from schemawright.app.project.storage import stored
+from schemawright.providers.errors import SchemawrightError
+
+FIND = Definition("tool_1", "tool", "find", new_object(city={"type": "string"}))
+PROJECT = Project(definitions=(FIND, Definition("form", "output", "form", new_object())))
+TABLE = 'prompt,tool,arguments\n"Café, in Köln; €5",find,"{""city"": ""Köln""}"\n"Two\nlines",,\n'
+CASES = (Case("Café, in Köln; €5", calls=(Expected("tool_1", "loose", {"city": "Köln"}),)), Case("Two\nlines"))
+
+
+def written(separator=",", change=lambda row: row):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(map(change, csv.reader(io.StringIO(TABLE))))
+    return text.getvalue()
+
+
+SAVED = {
+    "plain": TABLE.encode(),
+    "a BOM": TABLE.encode("utf-8-sig"),
+    "CRLF, inside cells too": TABLE.replace("\n", "\r\n").encode(),
+    "CR": TABLE.replace("\n", "\r").encode(),
+    "Excel's Unicode text": written("\t").encode("utf-16"),
+    "UTF-16 without a BOM": TABLE.encode("utf-16-be"),
+    "semicolons": written(";").encode(),
+    "a sep line": ("sep=;\r\n" + written(";")).encode("utf-8-sig"),
+    "a quoted sep line": ('"sep=~"\n' + written("~")).encode(),
+    "blank rows": ("\n,,\n" + TABLE + ",,\n \n").encode(),
+    "empty columns": written(change=lambda row: ["", *row, "", ""]).encode(),
+    "another order": written(change=lambda row: row[::-1]).encode(),
+    "headings": TABLE.replace("prompt,tool,arguments", ' Prompt\xa0, "TOOL",Arguments ').encode(),
+    "short rows": TABLE.replace(",,\n", "").encode(),
+    "curly quotes": TABLE.replace('""city""', "“city”").replace('""Köln""', "„Köln“").encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_however_it_is_saved(form, tmp_path):
+    (path := tmp_path / "cases.csv").write_bytes(SAVED[form])
+    read = read_cases(path, PROJECT)
+    assert (stored(read.cases), read.notices) == (stored(CASES), [])
+
+
+def test_a_legacy_encoding_is_named_and_not_guessed(tmp_path):
+    (path := tmp_path / "cases.csv").write_bytes(TABLE.encode("cp1252"))
+    assert stored(read_cases(path, PROJECT, "windows-1252").cases) == stored(CASES)
+    with pytest.raises(SchemawrightError, match=r"cases\.csv: line 2: this is not UTF-8"):
+        read_cases(path, PROJECT)
+    with pytest.raises(SchemawrightError, match="no text encoding named"):
+        read_cases(path, PROJECT, "klingon")
+
+
+def test_a_long_cell_and_curly_quotes_that_are_meant():
+    (case,) = cases_from_text(f'prompt\ttool\targuments\n{"a" * 300_000}\tfind\t{{"city": "“Big” one"}}', PROJECT).cases
+    assert (len(case.prompt), case.calls[0].arguments) == (300_000, {"city": "“Big” one"})
+
+
+def test_a_table_in_a_chat_message():
+    read = cases_from_text(f'Here they are:\n```csv\n{TABLE}```\n"Enjoy', PROJECT)
+    assert stored(read.cases) == stored(CASES) and "Markdown fence" in read.notices[0]
+
+
+def test_what_is_not_read_gets_a_notice():
+    read = cases_from_text("Our cases\nOwner;prompt;tool;\nA;Hello;;x", PROJECT)
+    assert stored(read.cases) == [{"prompt": "Hello"}]
+    assert "line 2. Text above the headings" in read.notices[0] and '"Owner" and number 4' in read.notices[1]
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ("Hi,lose,", "no tool named 'lose'. There are: find"),
+        ("Hi,form,", "no tool named 'form'"),
+        (" ,find,", "has no prompt"),
+        ("Hi,find,{city}", "not valid JSON"),
+        ('Hi,find,"{""a"": 1, ""a"": 2}"', "appears twice"),
+        ("Hi,find,[1]", "must be a JSON object"),
+        ('Hi,,{"a": 1}', "arguments, but no tool"),
+        ("Hi,find,{},more", "more cells than headings"),
+        ('"Hi,find,\nBye,,', "must end with it"),
+    ],
+)
+def test_a_bad_row_is_named_by_its_line(row, said):
+    with pytest.raises(SchemawrightError, match=f"^line 6: .*{said}"):
+        cases_from_text(f"sep=,\n{TABLE}{row}", PROJECT)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (" \n", "empty"),
+        ("prompt,expected\nHi,find", "needs the headings prompt and tool"),
+        ("prompt,tool\n", "no cases"),
+        ("prompt,tool,Tool\nHi,,", "two columns named tool"),
+        ('{"type": "object"}', "not a BFCL file"),
+    ],
+)
+def test_what_is_no_table_of_cases(text, said):
+    with pytest.raises(SchemawrightError, match=said):
+        cases_from_text(text, PROJECT)
+
+
+def test_cases_read_back_the_same_and_no_cell_is_a_formula():
+    rng, pieces = random.Random(1), [*"=+-@'\",;\t\n \uff1d“é{", "sep=;", "prompt"]
+
+    def text():
+        return "".join(rng.choices(pieces, k=rng.randrange(5)))
+
+    cases = [
+        Case(f"{text()}x{text()}", calls=(Expected("tool_1", arguments={text(): text()}),) * (n % 2), note=text())
+        for n in range(500)
+    ]
+    table, left_out = cases_to_csv(cases, PROJECT)
+    assert (stored(cases_from_text(table, PROJECT).cases), left_out) == (stored(tuple(cases)), [])
+    cells = [cell for row in csv.reader(io.StringIO(table)) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@\uff1d"))]
+
+
+def test_what_a_row_cannot_say_is_left_out():
+    call = CASES[0].calls[0]
+    changes = [
+        {"calls": (call, call)},
+        {"calls": (replace(call, match="exact"),)},
+        {"calls": (Expected("deleted"),)},
+        {"earlier": (Said("user", "Hi"),)},
+        {"never": ("tool_1",)},
+        {"whole": True},
+        {"drafted": True},
+        {"tools": (FIND,)},
+        {"prompt": "a\rb"},
+    ]
+    unfit = [replace(CASES[0], **change) for change in changes]
+    table, left_out = cases_to_csv([*unfit, *CASES], PROJECT)
+    assert (stored(cases_from_text(table, PROJECT).cases), left_out) == (stored(CASES), unfit)

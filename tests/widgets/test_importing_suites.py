@@ -1,0 +1,30 @@
+from schemawright.widgets.dialogs.importing import ImportDialog
+from tests.app.formats.test_cases_bfcl import saved
+
+
+def take(app, path):
+    (dialog := ImportDialog(app.window, app.workspace)).open()
+    dialog.read_file(path)
+    app.settle()
+    shown = dialog.preview.toPlainText()
+    app.answer("Import 1")
+    return shown
+
+
+def test_cases_are_imported_as_suites(app, tmp_path):
+    (table := tmp_path / "more.csv").write_text("prompt,tool\nStop it.,cancel_order\n")
+    assert take(app, saved(tmp_path)).startswith("2 cases") and "Stop it." in take(app, table)
+    assert [suite.name for suite in app.workspace.project.suites] == ["Routing", "set", "more"]
+    app.workspace.undo.undo()
+    assert len(app.workspace.project.suites) == 2
+
+
+def test_an_edit_that_breaks_cases_says_so(app):
+    said = []
+    app.workspace.informed.connect(said.append)
+    app.open_definition("search_help")
+    app.design.convert()
+    app.workspace.undo.undo()
+    app.open_definition("search_help")
+    app.design.delete()
+    assert ["4 test cases can no longer run." in each for each in said] == [True, True]
