@@ -80,7 +80,9 @@ class WordingDiff(QTextEdit):
             cursor.insertText(inert(place), title)
             cursor.insertBlock(close)
             for mark, text in pieces_of(before, after):
-                cursor.insertText(inert(text), _format(mark))
+                words = text.lstrip() or text  # the space before a change is marked only if it is the change
+                cursor.insertText(inert(text.removesuffix(words)), _format("same"))
+                cursor.insertText(inert(words), _format(mark))
                 spoken += [f"{place}, {mark}: {text.strip()}"] * (mark != "same")
         cursor.endEditBlock()
         self.moveCursor(QTextCursor.MoveOperation.Start)

@@ -34,10 +34,17 @@ _BATCH = 5  # cases in one request
 _NEIGHBOURS = 8  # other tools that a request for near misses names
 _NO_TOOL = "no tool"
 _LOCAL_LIMIT = 1200  # tokens. A small model can repeat itself for minutes.
+_CODE, _ID = re.compile(r"[\d@]"), re.compile(r"(^|_)(id|number|email)$|[a-z](Id|ID)$")
 _SYSTEM = (
     "You write test messages for an assistant that has tools. Each is what a real user would type to it: short, "
-    "natural, and unlike the others. A message never names a tool."
+    "natural, and unlike the others. A message never names a tool.\n\nAn example for another tool, book_table: {}"
 )
+# Without one, a small model writes about the tool instead of to the assistant.
+_EXAMPLES: dict[Kind, Json] = {
+    "plain": {"arguments": {"guests": 4, "name": "Novak"}, "prompt": "I'd like a table for 4, under the name Novak."},
+    "near miss": {"prompt": "Do I have to book a table, or can I just walk in?", "needs": _NO_TOOL},
+    "lacks a value": {"prompt": "Please book me a table."},
+}
 
 
 class Writer:
@@ -150,7 +157,8 @@ class Drafter:
                 break
             before = writer.spent
             try:
-                answer = await writer.fill(_SYSTEM, *await asyncio.to_thread(self._request, batch))
+                system = _SYSTEM.format(compact(_EXAMPLES[batch.kind]))
+                answer = await writer.fill(system, *await asyncio.to_thread(self._request, batch))
             finally:
                 self.spent += writer.spent - before
             if isinstance(answer, str) or not (entries := entries_of(answer, "cases")[: batch.size]):
@@ -175,6 +183,10 @@ class Drafter:
         parts = contract_of(self._project, tool).document.root
         required = (parts.target or parts).schema.get("required")
         return [name for name in required if isinstance(name, str)] if isinstance(required, list) else []
+
+    def _codes(self, tool: Definition) -> list[str]:
+        """The needed arguments that are ids by their names, so that a prompt has to spell them out."""
+        return [name for name in self._needed(tool) if _ID.search(name)]
 
     def _neighbours(self, tool: Definition) -> list[Definition]:
         def words(each: Definition) -> set[str]:
@@ -224,12 +236,23 @@ class Drafter:
         tool, case = batch.tool, Case(entry["prompt"].strip(), drafted=True, note=_note(batch))
         if not case.prompt:
             return "with no prompt", 0
+        if any(_gives_away(each, case.prompt) for each in self._project.tools):
+            return "repeating a tool's name or description", 0
+        if batch.kind == "plain":
+            return self._with_call(case, tool, entry["arguments"])
+        has_code = bool(_CODE.search(case.prompt))
         if batch.kind == "lacks a value":
+            gives_it = has_code and self._codes(tool) == [batch.lacking] == self._needed(tool)
+            return "giving the value that it should lack" if gives_it else case, 0
+        if entry["needs"] == _NO_TOOL:
             return case, 0
-        if batch.kind == "near miss":
-            other = [] if entry["needs"] == _NO_TOOL else [self._project.named(entry["needs"], "tool")]
-            return replace(case, calls=tuple(Expected(each.id, "any") for each in other)), 0
-        contract, arguments = contract_of(self._project, tool), entry["arguments"]
+        other = self._project.named(entry["needs"], "tool")
+        if self._codes(other) and not has_code:  # asking for the value would be right too
+            return replace(case, never=(tool.id,), others=True), 0
+        return replace(case, calls=(Expected(other.id, "any"),)), 0
+
+    def _with_call(self, case: Case, tool: Definition, arguments: Json) -> tuple[Case | str, int]:
+        contract = contract_of(self._project, tool)
         if not isinstance(arguments, dict) or not contract.validator.is_valid(arguments):
             return "failing the schema", 0
         nodes = contract.document.having("enum", "const")
@@ -251,6 +274,14 @@ def _sizes(total: int) -> list[int]:
 
 def _about(tool: Definition) -> str:
     return f"{tool.name}: {shorten(tool.description or 'It has no description.', 600)}"
+
+
+def _gives_away(tool: Definition, prompt: str) -> bool:
+    """No user types these, and they would make the case too easy. A name that is a plain word is fair."""
+    said = f" {gist(prompt)} "
+    if "_" in tool.name and f" {gist(tool.name)} " in said:
+        return True
+    return len(said.split()) > 4 and said in f" {gist(tool.description or '')} "
 
 
 def _note(batch: Batch) -> str:
@@ -278,4 +309,4 @@ def _is_implied(value: Json, prompt: str) -> bool:
     if not isinstance(value, str):
         return isinstance(value, bool)
     words = {word for word in gist(value).split() if len(word) > 3}
-    return not re.search(r"[\d@]", value) and not words.isdisjoint(gist(prompt).split())
+    return not _CODE.search(value) and not words.isdisjoint(gist(prompt).split())

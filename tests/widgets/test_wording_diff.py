@@ -22,8 +22,8 @@ def diff(qtbot):
 
 def test_changes_are_told_apart_without_colour(diff):
     diff.show_variant(project_of(), Variant("B", wordings={"refund": Wording(description="Refund a paid order.")}))
-    assert marked(diff, lambda look: look.fontUnderline()) == " a paid"
-    assert marked(diff, lambda look: look.fontStrikeOut()) == " an"
+    assert marked(diff, lambda look: look.fontUnderline()) == "a paid"
+    assert marked(diff, lambda look: look.fontStrikeOut()) == "an"
     assert "added: a paid" in diff.accessibleDescription()
 
 

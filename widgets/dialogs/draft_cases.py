@@ -42,6 +42,7 @@ class WriterDialog(Dialog):
         self.cap = QDoubleSpinBox(prefix="Cap: $", decimals=2 if cap >= 0.01 else 6)
         self.cap.setRange(min(cap, 0.01), max(cap, 10_000))
         self.cap.setValue(cap)
+        self.cap.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.cap.setAccessibleName("Cap on cost, in US dollars")
         self.cost = label(wrap=True, selectable=True)
         self.status = label(wrap=True, selectable=True)

@@ -78,6 +78,22 @@ async def test_bad_cases_are_dropped_and_counted(server):
     )
 
 
+async def test_a_prompt_that_repeats_a_tool_is_dropped(server):
+    prompts = "Use cancel_order", SHOP_PROJECT.named("cancel_order").description, "Cancel an order"
+    server.play(writing(*({"prompt": prompt} for prompt in prompts)))
+    assert [case.prompt for case in await run(drafter_of(lacking=3), server)] == ["Cancel an order"]
+
+
+async def test_a_label_is_held_to_whether_the_prompt_gives_an_id(server):
+    server.play(
+        writing({"prompt": "Where is my order?", "needs": "get_order_status"}),
+        writing({"prompt": "Cancel order 55"}),
+    )
+    (case,) = await run(drafter := drafter_of(near_misses=1, lacking=1), server)
+    assert (case.calls, case.never, case.others) == ((), (SHOP_PROJECT.named("cancel_order").id,), True)
+    assert drafter.dropped == {"giving the value that it should lack": 1} and not fault_of(case, SHOP_PROJECT)
+
+
 async def test_values_that_are_only_implied_are_not_expected(server):
     amount = {"value": 12.5, "currency": "EUR"}
     server.play(
