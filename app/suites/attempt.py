@@ -61,11 +61,11 @@ async def trial_of(place: tuple[int, int, int], case: Case, setup: Setup, steps:
 
 def _judged(base: Trial, case: Case, setup: Setup, steps: list[Step]) -> Trial:
     replies = [step for step in steps if isinstance(step, Replied) and step.by_model]
-    calls = [check for step in replies for check in step.checks if not check.is_answer]
+    made = [(n, check) for n, step in enumerate(replies) for check in step.checks if not check.is_answer]
     answer = replies[-1].checks[0] if is_answering(replies[-1].checks) else None
-    if case.whole:  # an invalid call that the model then mended has done no harm
-        mended = {(n, c.name) for n, c in enumerate(calls) if any(d.valid and d.name == c.name for d in calls[n:])}
-        calls = [call for n, call in enumerate(calls) if call.valid or (n, call.name) not in mended]
+    # An invalid call that the model mended in a later reply has done no harm.
+    last_valid = {call.name: n for n, call in made if call.valid}
+    calls = [call for n, call in made if call.valid or last_valid.get(call.name, 0) <= n]
     names = setup.project.by_id
     found = judge_case(case, calls, answer, facts_of(steps, setup), lambda id: names[id].name)
     kind, detail = found.kind, found.detail

@@ -57,6 +57,8 @@ class Experiment:
         for number, case in enumerate(self.suite.cases, 1):
             if fault := fault_of(case, self.project):
                 raise SchemawrightError(f"Case {number}, {brief(case.prompt, 40)}: {fault}")
+            if (forced := self.options.tool) is not None and not self._forced(case.tools):
+                raise SchemawrightError(f"The model is to call {forced}, which case {number} does not offer.")
         known = self.project.by_id.keys() | {tool.id for case in self.suite.cases for tool in case.tools}
         for variant in self.variants:
             if lost := variant.wordings.keys() - known:
@@ -82,6 +84,15 @@ class Experiment:
         """One model is being tested, so nothing steps in for it."""
         project = replace(self.project, definitions=own) if own else self.project
         return with_variant(replace(project, ladder=Ladder(retries=project.ladder.retries)), variant)
+
+    def options_for(self, project: Project, own: tuple[Definition, ...]) -> Options:
+        """A tool that must be called goes by the name that the variant gave it in `project`."""
+        forced = self._forced(own)
+        return replace(self.options, tool=project.by_id[forced.id].name) if forced else self.options
+
+    def _forced(self, own: tuple[Definition, ...]) -> Definition | None:
+        offered = own or (tool for tool in self.project.tools if tool.id not in self.withheld)
+        return next((tool for tool in offered if tool.name == self.options.tool), None)
 
     def new_results(self) -> Results:
         definitions = to_data(replace(self.project, suites=(), prompts=(), targets=()))

@@ -12,7 +12,7 @@ from schemawright.app.run.checks import Check
 from schemawright.app.run.events import Errored, Finished, Notice, Replied, Returned, Step
 from schemawright.app.run.models import Model
 from schemawright.app.run.results import Decision, RealTool
-from schemawright.app.run.summary import dollars, summary_of
+from schemawright.app.run.summary import dollars
 from schemawright.app.settings import load_settings
 from schemawright.app.suites import pacing
 from schemawright.app.suites.attempt import attempt, error_of, trial_of
@@ -94,6 +94,7 @@ class Runner:
         model, setup = self._models[spec], self._setup(case, place[1])
         pace = self._paces[model.connection.name]
         failures = Counter[bool]()  # by whether it was a rate limit, so that those use up no other tries
+        costs: list[float] = []  # of each try, as far as it is known
         while True:
             async with pace.turn():
                 if self.spent >= self.experiment.max_cost:
@@ -101,13 +102,15 @@ class Runner:
                 if spec in self._given_up:
                     return Trial(*place, "error", detail=f"Not sent. {self._given_up[spec]}"[:400]), []
                 steps = await attempt(case, model, setup)
-                self.spent += summary_of(steps).cost or 0
+                costs.append(sum(step.cost or 0 for step in steps if isinstance(step, Replied)))
+                self.spent += costs[-1]
                 wait = self._wait_after(steps, failures, pace)
             if wait is None:
                 break
             await asyncio.sleep(wait)
         self._learn(spec, steps)
-        return await trial_of(place, case, setup, steps), steps
+        trial = await trial_of(place, case, setup, steps)
+        return trial if trial.cost is None else replace(trial, cost=sum(costs)), steps
 
     def _wait_after(self, steps: list[Step], failures: Counter[bool], pace: pacing.Pace) -> float | None:
         """How long until it is sent again, or None if it is not."""
@@ -171,7 +174,7 @@ class Runner:
                 self._engine.respond,
                 lambda check: self._approve(check, check.name in real),
                 experiment.strictness,
-                options=experiment.options,
+                options=experiment.options_for(project, case.tools),
                 real=real,
                 history=self._engine.store if real else None,
             )

@@ -67,7 +67,8 @@ def stream_failure(body: Any, exchange: Exchange) -> ProviderError:
     numbers = [int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)]
     status = next(iter(numbers + [STATUS_OF_TYPE[code] for code in codes if code in STATUS_OF_TYPE]), 500)
     event, advice, passing = _explain(status, codes, said, None)
-    return failure(f"{event} while it was replying. {advice}", said, exchange=exchange, passing=passing)
+    limit = status if status in (429, 529) else None  # whoever sends many must slow down for these too
+    return failure(f"{event} while it was replying. {advice}", said, exchange=exchange, status=limit, passing=passing)
 
 
 def _explain(status: int, codes: list[str], said: str, retry_after: float | None) -> tuple[str, str, bool]:

@@ -1,0 +1,208 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from schemawright.app.project import save_project
+from schemawright.app.project.model import Case, Expected, Suite, Variant, Wording
+from schemawright.app.run import History
+from schemawright.app.suites.store import SuiteStore
+from tests.app.cli.test_run import with_echo
+from tests.app.suites.trying import MODEL, PRICED, PROJECT, REFUND, STATUS, calling, numbered, offered, prompt_of
+from tests.loopback import Turn
+
+CAREFUL = Variant("careful", wordings={"t1": Wording(description="Better.")})
+SUITE = Suite("Routing", (CAREFUL, Variant("terse", "Hush.")), tuple(numbered(10)))
+TABLE = 'prompt,tool,arguments\nWhere is 17?,status,"{""order"": ""17""}"\nAny order?,status,\nThanks,,\n'
+
+
+@pytest.fixture
+def arguments(command, server):
+    save_project(replace(PROJECT, suites=(SUITE,)), "suite.json")
+
+    def arguments(*options, file="suite.json", model=MODEL):
+        where = ["--model", model, "--base-url", server.base_url("openai-chat")]
+        return ["test", file, *where, "--strictness", "non-strict", "--format", "json", *options]
+
+    server.play(calling(STATUS))
+    return arguments
+
+
+@pytest.fixture
+def run(command, arguments):
+    return lambda *options, **more: command(*arguments(*options, **more))
+
+
+def counts(data):
+    return data["passed"], data["failed"], data["errors"]
+
+
+def with_one(turn):
+    return lambda request: turn if prompt_of(request) == "Question 3" else calling(STATUS)
+
+
+def test_cases_from_csv_on_a_plain_list_of_tools(run, server, saved):
+    tools = saved([{"name": tool.name, "input_schema": tool.schema} for tool in PROJECT.tools])
+    done = run("--cases", saved(TABLE, "cases.csv"), "--repeat", 2, file=tools)
+    assert (done.status, counts(done.json), len(server.requests)) == (1, (4, 2, 0), 6)
+    assert done.err.startswith("6 trials: 6 requests, cost unknown.\n")
+    server.play(lambda request: Turn("Welcome.") if prompt_of(request) == "Thanks" else calling(STATUS))
+    assert run("--cases", "cases.csv", file=tools).status == 0
+
+
+@pytest.mark.parametrize(("threshold", "status"), [(None, 1), ("0.9", 0), ("90%", 0), ("0.901", 1), ("0", 0)])
+def test_the_threshold_decides(run, server, threshold, status):
+    server.play(with_one(calling(REFUND)))
+    done = run(*["--threshold", threshold] * bool(threshold))
+    assert (done.status, counts(done.json), "passed 9 of 10" in done.err) == (status, (9, 1, 0), bool(status))
+
+
+def test_every_arm_must_meet_the_threshold(run, server):
+    server.play(lambda request: calling(STATUS if offered(request)["status"]["description"] == "Better." else REFUND))
+    done = run("--variant", "current", "--variant", "careful", "--threshold", "0.5")
+    assert (done.status, done.json["comparisons"][0]["verdict"]) == (1, "better")
+    assert run("--variant", "careful").status == 0
+
+
+def test_a_provider_error_never_passes_and_can_be_resumed(run, server):
+    server.play(with_one(Turn(status=400)))
+    done = run("--threshold", "0")
+    assert (done.status, counts(done.json)) == (1, (9, 0, 1)) and "--resume" in done.err
+    server.play(calling(STATUS))
+    done = run("--resume")
+    assert (done.status, counts(done.json), len(server.requests)) == (0, (10, 0, 0), 11)
+    assert done.err.startswith("1 trial left of 10: 1 request")
+    assert "this is a new one" in run("--resume").err and len(server.requests) == 21
+
+
+def test_a_stop_at_the_cap_never_passes(run, server):
+    server.play(calling(STATUS, usage=(1_000_000, 0)))
+    done = run("--max-cost", "0.2", "--concurrency", 1, "--threshold", "0", model=PRICED)
+    assert (done.status, counts(done.json), done.json["not_run"]) == (1, (2, 0, 0), 8)
+    assert "Stopped at the cap" in done.json["notices"][0]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_ctrl_c_and_a_kill_keep_what_has_ended(run, arguments, server, name):
+    server.play(*[calling(STATUS)] * 4, Turn(hang=True))
+    # A shell starts background jobs with Ctrl+C ignored, and their children inherit that.
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    code += "from schemawright.app.main import main; exit(main())"
+    line = [sys.executable, "-c", code, *arguments("--concurrency", "1", "--threshold", "0")]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert server.hanging.wait(30)
+            store, limit = SuiteStore(), time.monotonic() + 10
+            while name == "SIGKILL" and time.monotonic() < limit:
+                if any(len(store.with_trials(kept).trials) == 4 for kept in store.runs("Shop", "Routing")):
+                    break
+                time.sleep(0.05)
+            process.send_signal(getattr(signal, name))
+            out, err = process.communicate(timeout=30)
+        finally:
+            process.kill()
+    if name == "SIGINT":
+        assert (process.returncode, counts(json.loads(out)), "Traceback" in err) == (130, (4, 0, 0), False)
+    server.play(calling(STATUS))
+    done = run("--resume")
+    assert (done.status, counts(done.json), len(server.requests)) == (0, (10, 0, 0), 5 + 6)
+
+
+def test_models_and_variants_multiply(run, server, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "sesame")
+    assert [arm["variant"] for arm in run().json["arms"]] == ["current"]
+    done = run("--all-variants", "--model", "openai-chat:n", "--key-env", "MY_KEY", "--temperature", "0.5")
+    arms = [(arm["model"], arm["variant"]) for arm in done.json["arms"]]
+    assert arms == [(m, v) for m in (MODEL, "openai-chat:n") for v in ("current", "careful", "terse")]
+    sent = {(each.headers["authorization"], each.body["temperature"]) for each in server.requests[10:]}
+    assert (done.json["passed"], sent) == (60, {("Bearer sesame", 0.5)})
+
+
+def test_with_fewer_tools_the_cases_about_the_others_are_left_out(run, server):
+    about_others = Case("Pay", calls=(Expected("t2"),)), Case("May I?", never=("t2",), others=True)
+    save_project(replace(PROJECT, suites=(SUITE, Suite("Mixed", cases=(*numbered(1), *about_others)))), "two.json")
+    done = run("--suite", "Mixed", "--tool", "status", "--system", "Mine.", file="two.json")
+    assert (done.status, counts(done.json)) == (0, (1, 0, 0)) and "2 of 3 cases" in done.err
+    (request,) = server.requests
+    assert (list(offered(request)), request.body["messages"][0]["content"]) == (["status"], "Mine.")
+    assert "Choose a suite: Routing and Mixed" in run(file="two.json").err
+
+
+def test_what_got_worse_since_the_last_run_that_was_judged(run, server):
+    first = run("--since", "last")
+    assert first.json["since"] is None and "no earlier run" in first.err
+    server.play(Turn(status=401))
+    run()
+    server.play(with_one(calling(REFUND)))
+    since = run("--since", "last").json["since"]
+    assert (since["run"], [case["case"] for case in since["arms"][0]["got_worse"]]) == (first.json["run"], [3])
+
+
+def test_reports_take_their_kind_from_their_suffix(run, server):
+    server.play(with_one(calling(REFUND)))
+    done = run("--format", "text", "--report", "r.xml", "--report", "r.html", "--report", "r.json")
+    assert done.status == 1 and "wrong tool: called refund, not status" in done.out and "90%" in done.out
+    assert ElementTree.parse("r.xml").getroot().get("failures") == "1"
+    assert counts(json.loads(Path("r.json").read_bytes())) == (9, 1, 0)
+    assert b"<details>" in Path("r.html").read_bytes()
+    assert ElementTree.fromstring(run("--format", "junit").out).get("tests") == "10"
+
+
+def test_an_estimate_sends_nothing_and_needs_no_key(command, arguments, server):
+    done = command("test", "suite.json", "--model", PRICED, "--repeat", 3, "--estimate", "--format", "json")
+    assert (done.status, done.json["requests"]) == (0, 30) and done.json["cost"] > 0
+    assert command(*arguments("--estimate")).status == 0 and not server.requests
+
+
+def test_without_a_history_nothing_is_kept(run):
+    assert run("--no-history").status == 0 and not History().path.exists()
+
+
+def test_a_real_tool_runs_only_with_both_mcp_and_yes(run, server, tmp_path):
+    project, address = with_echo(tmp_path, side_effects=True)
+    case = Case("Say it", calls=(Expected(project.named("echo").id),), whole=True)
+    save_project(replace(project, suites=(Suite("Echo", cases=(case,)),)), "echo.json")
+
+    def result(*options):
+        server.play(calling(("echo", {"text": "real"})), Turn("Done."))
+        assert run(*options, file="echo.json").status == 0
+        return prompt_of(server.requests[-1])
+
+    assert run("--mcp", address, file="echo.json").status == 2 and not server.requests
+    assert "placeholder" in result("--yes")
+    assert result("--mcp", address, "--yes") == "real"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--repeat 0", "above 0"),
+        ("--concurrency 0", "above 0"),
+        ("--max-cost nan", "above 0"),
+        ("--threshold 90", "not a rate"),
+        ("--threshold nan", "not a rate"),
+        ("--variant other", "current, careful and terse"),
+        ("--variant careful --all-variants", "either"),
+        ("--suite Other", "There are: Routing"),
+        ("--tool other", "no definition named"),
+        ("--tool search", "has no cases"),
+        ("--tool-choice other", "other"),
+        ("--cases absent.csv", "absent.csv"),
+        ("--model other", "not a model"),
+        ("--key-env UNSET", "UNSET is not set"),
+        ("--resume --no-history", "read the history"),
+        ("--report r.pdf", "ends in"),
+        ("--report absent/r.html", "no such folder"),
+        ("--report suite.json", "would overwrite"),
+    ],
+)
+def test_what_is_not_understood_is_refused_before_anything_is_sent(run, server, options, words):
+    done = run(*options.split())
+    assert (done.status, done.out, server.requests) == (2, "", []) and words in done.err
