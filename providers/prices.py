@@ -25,14 +25,6 @@ def cost_of(connection: Connection, model: str, usage: Usage) -> float | None:
     return float(found.total_price)
 
 
-def warm(connection: Connection | None = None, model: str = "") -> None:
-    """Loads the prices, unless this model plainly has none. It blocks, so call it in a thread."""
-    if connection:
-        cost_of(connection, model, Usage(1, 1))
-    else:
-        _library()
-
-
 def _library() -> Any:
     return import_heavy("genai_prices", "genai_prices.data")
 

@@ -57,10 +57,11 @@ def test_a_price_that_is_plainly_unknown_loads_nothing():
     code = """
 import sys
 from schemawright.providers.connections import presets
-from schemawright.providers.prices import warm
-warm(presets()["openai-chat"].connection, "qwen3")
+from schemawright.providers.messages import Usage
+from schemawright.providers.prices import cost_of
+cost_of(presets()["openai-chat"].connection, "qwen3", Usage(1, 1))
 print("genai_prices" in sys.modules)
-warm()
+cost_of(presets()["openai-chat"].connection, "gpt-4o-mini", Usage(1, 1))
 print("genai_prices" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\nTrue\n"
