@@ -99,12 +99,14 @@ def score(cell: Cell) -> str:
 
 
 def percent(rate: float) -> str:
-    """Never 100% with a failure, nor 0% with a pass."""
+    """Rounding never makes it a certainty."""
     return f"{min(max(rate, 0.01), 0.99) if 0 < rate < 1 else rate:.0%}"
 
 
 def span(arm: ArmFigures) -> str:
-    return f"95% interval {arm.rate.low * 100:.0f} to {arm.rate.high * 100:.0f}" if arm.rate else "nothing was judged"
+    if not arm.rate:
+        return "nothing was judged"
+    return f"95% interval {percent(arm.rate.low).removesuffix('%')} to {percent(arm.rate.high).removesuffix('%')}"
 
 
 def spending(arm: ArmFigures) -> str:

@@ -16,6 +16,7 @@ from tests.loopback import Loopback, Turn
 
 SHOP = RESOURCES / "examples" / "shop.schemawright.json"
 CONCURRENCY = 8
+PRICED = "openai-chat:gpt-4o-mini"  # the dearer case, since the list of prices is loaded and asked
 
 
 def answering(latency):
@@ -51,6 +52,6 @@ def measure(cases, latency, model):
 if __name__ == "__main__":
     for _ in range(int(sys.argv[1]) if sys.argv[1:] else 3):
         measure(200, 0.2, "openai-chat:m")
-        measure(200, 0.2, "openai-chat:gpt-4o-mini")  # which has a price
-    measure(1_000, 0, "openai-chat:m")
-    measure(10_000, 0, "openai-chat:m")
+        measure(200, 0.2, PRICED)
+    measure(1_000, 0, PRICED)
+    measure(10_000, 0, PRICED)
