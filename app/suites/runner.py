@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from schemawright.app.run import Engine, Setup
 from schemawright.app.run.checks import Check
 from schemawright.app.run.events import Errored, Finished, Notice, Replied, Returned, Step
 from schemawright.app.run.models import Model
-from schemawright.app.run.results import Decision, RealTool
+from schemawright.app.run.results import Answer, RealTool
 from schemawright.app.run.summary import dollars
 from schemawright.app.settings import load_settings
 from schemawright.app.suites import pacing
@@ -180,11 +180,11 @@ class Runner:
             )
         return self._setups[key]
 
-    async def _approve(self, check: Check, is_real: bool) -> bool | Decision | None:
+    def _approve(self, check: Check, is_real: bool) -> Awaitable[Answer] | Answer:
         """A canned result harms nothing, so there the person is taken to agree."""
         if not is_real or check.is_answer:
             return True
-        return await self._engine.approve(check) if self._engine.approve else None
+        return self._engine.approve(check) if self._engine.approve else None
 
     async def _keep_saving(self, ended: asyncio.Event) -> None:
         try:

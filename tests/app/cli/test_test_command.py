@@ -56,6 +56,16 @@ def test_cases_from_csv_on_a_plain_list_of_tools(run, server, saved):
     assert run("--cases", "cases.csv", file=tools).status == 0
 
 
+@pytest.mark.corpus
+def test_a_bfcl_file_is_its_own_suite(run, server, corpus):
+    server.play(Turn("None of those can help."))
+    done = run("--system", "Mine.", file=corpus / "bfcl" / "BFCL_v4_irrelevance.json")
+    assert (done.status, counts(done.json)) == (0, (100, 0, 0))
+    assert all(offered(each) and each.body["messages"][0]["content"].startswith("Mine.") for each in server.requests)
+    done = run(file=corpus / "bfcl" / "BFCL_v4_parallel.json")
+    assert (done.status, done.json["errors"], done.json["arms"][0]["kinds"]) == (1, 0, {"missing call": 100})
+
+
 @pytest.mark.parametrize(("threshold", "status"), [(None, 1), ("0.9", 0), ("90%", 0), ("0.901", 1), ("0", 0)])
 def test_the_threshold_decides(run, server, threshold, status):
     server.play(with_one(calling(REFUND)))
