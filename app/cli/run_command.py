@@ -13,7 +13,7 @@ from pathlib import Path
 from schemawright.app.cli import FAILED, FINE, INTERRUPTED
 from schemawright.app.cli.narration import ask_approval, ask_to_agree, narrate, totals
 from schemawright.app.cli.options import add_format_option, add_tool_option, opened
-from schemawright.app.cli.output import say, show
+from schemawright.app.cli.output import one_line, say, show
 from schemawright.app.cli.request_options import add_request_options, request_of
 from schemawright.app.run import Conversation, Engine, Report, Request, events
 from schemawright.app.run.models import Progress, default_model
@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--mcp", metavar="SERVER", help="run tools on this MCP server: a name from your settings, a URL or a command")
     add("--yes", action="store_true", help="approve whatever would wait for approval or review")
     add("--agree", action="store_true", help="agree, for good, to the project's fallback models on other connections")
-    add("--conversation", metavar="ID", help="runs that share this never repeat a real side effect")
+    add("--conversation", metavar="ID", help="runs that share this never repeat a real call with side effects")
     add("--no-history", action="store_true", help="keep no record of this run")
     add_tool_option(parser)
     add_format_option(parser)
@@ -55,8 +55,8 @@ def execute(options: Namespace) -> int:
         say(
             f"No schema is sent. For an answer in one, add --output {listing((d.name for d in project.outputs), 'or')}."
         )
-    if options.compare and options.mcp:
-        raise SchemawrightError("A comparison uses canned results, so it takes no --mcp.")
+    if options.compare and (options.mcp or options.conversation):
+        raise SchemawrightError("A comparison uses canned results, so it takes neither --mcp nor --conversation.")
     if options.conversation and options.no_history:
         raise SchemawrightError("--conversation finds earlier actions in the history, so it takes no --no-history.")
     if options.model is None:
@@ -84,6 +84,9 @@ def execute(options: Namespace) -> int:
     for spec, report in reports.items():
         if options.format == "text" and options.compare:
             show(f"== {spec}")
+            for step in report.steps:
+                if step["type"] in ("notice", "fallback"):
+                    say(one_line(step["text"]))
             for call in report.calls:
                 show(f"{'call' if call['executed'] else 'did not run'} {call['tool']} {compact(call['arguments'])}")
         if options.format == "text":

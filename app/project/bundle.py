@@ -157,9 +157,7 @@ def contract_of(project: Project, definition: Definition, usage: Usage | None = 
     version = (usage, *(None if shared is definition else shared for shared in types_used(project, definition)))
     known = _contracts.get(definition, {})
     if version not in known:
-        annotations = definition.extra.get("mcp", {}).get("annotations")
-        destroys = isinstance(annotations, dict) and annotations.get("destructiveHint") is True
-        schema, guarded = bundled(project, definition), definition.side_effects or destroys
+        schema, guarded = bundled(project, definition), definition.acts
         settings = definition.extra.get("anthropic", {}) if usage == "tool" else {}
         made = Contract(
             definition.name,

@@ -76,6 +76,12 @@ class Definition(Stored):
     # Keys of an imported tool that only its own envelope has a place for, by envelope.
     extra: dict[str, dict[str, Any]] = field(default_factory=dict)
 
+    @property
+    def acts(self) -> bool:
+        """Marked as having side effects, by the user or by the MCP server that it came from."""
+        annotations = self.extra.get("mcp", {}).get("annotations")
+        return self.side_effects or (isinstance(annotations, dict) and annotations.get("destructiveHint") is True)
+
 
 @dataclass(frozen=True)
 class Expected(Stored):

@@ -72,7 +72,7 @@ def _read(plan: Plan, reply: Reply, seconds: float) -> events.Replied:
     replied = events.Replied(reply, seconds, route=plan.route, cost=plan.model.cost(reply.usage))
     if reply.end not in _UNUSABLE:
         return replace(replied, checks=plan.checks(reply))
-    why = _UNUSABLE[reply.end][0] + (f" ({reply.stop_reason})." if reply.stop_reason else ".")
+    why = _UNUSABLE[reply.end][0] + (f" ({reply.stop_reason})." if reply.stop_reason not in ("", "refusal") else ".")
     return replace(replied, discarded=f"{why} {reply.detail}".strip())
 
 

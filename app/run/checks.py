@@ -37,6 +37,7 @@ class Check:
     downgraded: bool = False  # it came in a weaker mode than its risk lets pass without a person
     edited: bool = False  # by a person
     waits: tuple[str, ...] = ()  # why a person is being asked
+    untrusted: bool = False  # it would run on a server that is not trusted with it
     # What an edit is checked against.
     source: Contract | None = field(default=None, repr=False)
     facts: Facts = field(default_factory=Facts, repr=False, compare=False)

@@ -9,7 +9,7 @@ from schemawright.app.run.checks import Check
 from schemawright.app.run.dialogue import is_calling, messages_of
 from schemawright.app.run.events import Event, Finished, Judged, Outcome, Prompted, Replied, Returned, Running, Step
 from schemawright.app.run.ladder import Climb
-from schemawright.app.run.memory import Memory
+from schemawright.app.run.memory import Memory, Review
 from schemawright.app.run.models import Model
 from schemawright.app.run.request import Setup
 from schemawright.app.run.results import Result
@@ -18,11 +18,10 @@ from schemawright.providers.messages import Call, End, Exchange, Message, ModelM
 
 
 class Conversation:
-    def __init__(self, id: str | None = None) -> None:
-        """Runs that share an `id`, even in different processes, never repeat a real side effect."""
-        self.memory = Memory(id or uuid.uuid4().hex)
+    def __init__(self, id: str | int | None = None) -> None:
+        """Runs that share an `id`, even in different processes, never repeat a real call that has side effects."""
+        self.memory = Memory(uuid.uuid4().hex if id in (None, "") else str(id))
         self.runs: list[tuple[str, int]] = []  # each run in the history, and the number of steps at its end
-        self.replaces = ""  # the run that this branch reviews, and whose waiting actions it settles
 
     @property
     def id(self) -> str:
@@ -47,7 +46,7 @@ class Conversation:
                 async for event in stream:
                     yield self.add(event)
         finally:
-            self.memory.rerun, self.memory.failure = False, None
+            self.memory.rerun, self.memory.review = False, None
             self.close_turn()
 
     def verify_unfinished(self) -> None:
@@ -84,7 +83,7 @@ class Conversation:
     def branch(self, length: int) -> "Conversation":
         """The first `length` steps, to be run on from there. This conversation stays as it is."""
         new = Conversation()
-        new.memory = replace(self.memory, steps=self.steps[:length], rerun=True)
+        new.memory = replace(self.memory, steps=self.steps[:length], rerun=True, review=None)
         new.runs = [(run, end) for run, end in self.runs if end <= length]
         return new
 
@@ -118,19 +117,19 @@ class Conversation:
     def for_review(self) -> "Conversation | None":
         """A branch that asks again about the first calls, the answer or the failure that wait for review."""
         start = self.runs[-2][1] if self.runs[1:] else 0
+        run = self.runs[-1][0] if self.runs else ""
         for number, step in list(enumerate(self.steps))[start:]:
             if isinstance(step, Returned) and step.result.fate == "queued":
                 new = self.branch(self._after_results(number))
-                waiting = (s for s in new.steps[number:] if isinstance(s, Returned) and s.result.fate == "queued")
-                for gone in list(waiting):
-                    new.steps.remove(gone)
-            elif isinstance(step, Finished) and step.fate == "queued":
+                results = [each for each in new.steps[number:] if isinstance(each, Returned)]
+                new.steps[number:] = [each for each in results if each.result.fate != "queued"]
+                calls = (each.check.call for each in results if each.result.fate == "queued")
+                new.memory.review = Review(run, {call.id for call in calls if call})
+                return new
+            if isinstance(step, Finished) and step.fate == "queued":
                 new = self.branch(number)
-                new.memory.failure = None if step.outcome is Outcome.REVIEW else step
-            else:
-                continue
-            new.replaces = self.runs[-1][0] if self.runs else ""
-            return new
+                new.memory.review = Review(run, {""}, None if step.outcome is Outcome.REVIEW else step)
+                return new
         return None
 
     def _after_results(self, number: int) -> int:

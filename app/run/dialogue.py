@@ -6,9 +6,8 @@ from dataclasses import replace
 from schemawright.app.run.checks import Check
 from schemawright.app.run.events import FellBack, Finished, Outcome, Prompted, Replied, Returned, Step
 from schemawright.app.run.request import Setup
-from schemawright.app.run.results import Result, as_text, withheld
+from schemawright.app.run.results import Done, Result, as_text, withheld
 from schemawright.app.run.rules import Facts
-from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import compact
 from schemawright.providers.messages import Message, ModelMessage, ResultsMessage, Text, ToolResult, UserMessage
 
@@ -73,10 +72,14 @@ def _told(check: Check, result: Result) -> ToolResult:
     return ToolResult(check.call, note + result.content, result.is_error)
 
 
-def facts_of(steps: Sequence[Step], setup: Setup) -> Facts:
-    """Errors and corrections are left out: they quote the model, so what it invented would seem to have been given."""
+def facts_of(steps: Sequence[Step], setup: Setup, real: dict[str, Done] | None = None) -> Facts:
+    """Errors and corrections are left out: they quote the model, so what it invented would seem to have been given.
+
+    A real call is judged on `real`, all that was really done. No made-up result can vouch for it, and nothing that
+    was done in another branch or process is hidden from it.
+    """
     said = [{"role": "system", "text": setup.system}] if setup.system else []
-    results: list[dict[str, Json]] = []
+    done: list[Done] = []
     for step in steps:
         match step:
             case Prompted(text, by_user=True):
@@ -84,7 +87,12 @@ def facts_of(steps: Sequence[Step], setup: Setup) -> Facts:
             case Replied(discarded="") if text := step.reply.message.text:
                 said.append({"role": "assistant", "text": text})
             case Returned(check, result) if result.executed or result.fate == "reused":
-                results.append(
-                    {"tool": check.name, "arguments": check.value, "result": result.value, "is_error": result.is_error}
-                )
+                if real is None or (result.real and result.origin != "edited"):
+                    done.append(Done(check.name, check.value, result))
+    here = {each.result.key for each in done}
+    done[:0] = [each for key, each in (real or {}).items() if key not in here]
+    results = [
+        {"tool": each.tool, "arguments": each.arguments, "result": each.result.value, "is_error": each.result.is_error}
+        for each in done
+    ]
     return Facts(said, results, setup.signed_in, tools=[tool.name for tool in setup.project.tools])

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from schemawright.app.project.model import Project
 from schemawright.app.run.conversation import Conversation
-from schemawright.app.run.events import Event, Finished, Notice, Returned, Running, Step
+from schemawright.app.run.events import Event
 from schemawright.app.run.history import History
 from schemawright.app.run.models import Model, Models, Progress, Unavailable
-from schemawright.app.run.recorder import Recorder
+from schemawright.app.run.recorder import Recorder, recorded
 from schemawright.app.run.report import Report, report_of
 from schemawright.app.run.request import Request, Setup, look_up
 from schemawright.app.run.results import Approver, RealTool, Responder, canned, handled_by
-from schemawright.app.run.review import open_run
+from schemawright.app.run.review import as_it_was, open_run
 from schemawright.app.schema.values import listing
 from schemawright.app.settings import load_settings, update_settings
 from schemawright.providers.connections import LOCAL
@@ -93,10 +93,7 @@ class Engine:
         if self.store is None:
             raise SchemawrightError("There is no history to review.")
         opened = await asyncio.to_thread(open_run, self.store, run_id, self.project)
-        real = {"Python"} if self.handlers else set()
-        if self.server:
-            real |= {tool.server for tool in (await self.resources.servers.tools(self.server)).values()}
-        request, branch = opened.to_review(self.project, real, own_address=self.base_url is not None)
+        request, branch = opened.to_review(self.project, own_address=self.base_url is not None)
         return await self.run(request, branch, on_event)
 
     @property
@@ -132,6 +129,8 @@ class Engine:
         if not request.turns:
             conversation.verify_unfinished()
         setup = await self._setup(request)
+        if (review := conversation.memory.review) and review.real is not None:
+            setup = as_it_was(setup, review.real)
         preferred: Model | str = request.specs[0]
         if not setup.fallbacks:  # then a model that is unknown or has no key is the caller's mistake
             try:
@@ -148,14 +147,15 @@ class Engine:
             own_address = self.base_url is not None
             recorder = Recorder(conversation, request, setup, self.source, text=keep_text, own_address=own_address)
         running = conversation.send(preferred, setup, said[-1][1] if said else None)
-        async with aclosing(_recorded(running, conversation, recorder) if recorder else running) as stream:
+        async with aclosing(recorded(running, conversation, recorder) if recorder else running) as stream:
             async for event in stream:
                 yield event
 
     async def _setup(self, request: Request) -> Setup:
         project = self.project
         output = None if request.output is None else look_up(project, request.output, "output", "tool")
-        named = project.tools if request.tools is None else [look_up(project, name, "tool") for name in request.tools]
+        names = [request.tools] if isinstance(request.tools, str) else request.tools
+        named = project.tools if names is None else [look_up(project, name, "tool") for name in names]
         tools = [tool for tool in dict.fromkeys(named) if tool is not output]
         if (forced := request.options.tool) is not None and all(tool.name != forced for tool in tools):
             offered = listing(tool.name for tool in tools) or "none"
@@ -172,7 +172,8 @@ class Engine:
             self.approve,
             request.strictness,
             request.risk,
-            request.user,
+            # The project's is a stand-in for rehearsals, and must not own things in production.
+            {} if request.user is None and self.handlers else request.user,
             request.options,
             await self.real_tools(),
             self.store,
@@ -215,61 +216,16 @@ def _connection(spec: str) -> str:
     return spec.partition(":")[0]
 
 
-async def _recorded(
-    running: AsyncGenerator[Event, None], conversation: Conversation, recorder: Recorder
-) -> AsyncGenerator[Event, None]:
-    saved: Step | None = None  # the last step of the last save
-    writing: asyncio.Task[str] | None = None
-
-    async def write(steps: list[Step], earlier: asyncio.Task[str] | None) -> str:
-        if earlier:  # a stop leaves it going, and it must not land after this one
-            await earlier
-        try:
-            await asyncio.to_thread(recorder.save, steps)
-        except SchemawrightError as error:
-            return f"This run is not kept. {error}"
-        return ""
-
-    async def save() -> str:
-        nonlocal saved, writing
-        saved, writing = conversation.steps[-1], asyncio.create_task(write(list(conversation.steps), writing))
-        return await asyncio.shield(writing)
-
-    try:
-        async with aclosing(running):
-            async for event in running:
-                # A crash loses neither the run nor a real action, which is on record before it runs and after.
-                if isinstance(event, Finished):
-                    if fault := await save():
-                        conversation.steps.insert(-1, notice := Notice(fault))
-                        yield notice
-                elif saved is None or (isinstance(event, Running | Returned) and event.result.real):
-                    await save()
-                yield event
-    finally:
-        conversation.runs.append((recorder.id, len(conversation.steps)))
-        if saved is not conversation.steps[-1]:
-            await save()
-        elif writing:
-            await asyncio.shield(writing)
-
-
 async def run(
     project: Project,
     prompt: str,
     model: str,
     *,
-    handlers: Mapping[str, Callable[[Any], Any]] | None = None,
-    approve: Approver | None = None,
-    history: bool | str | Path = True,
     conversation: Conversation | None = None,
-    base_url: str | None = None,
-    key_env: str | None = None,
     on_event: Listener | None = None,
-    progress: Progress | None = None,
     **choices: Any,
 ) -> Report:
-    """One request on an engine of its own. `choices` are the other fields of a Request."""
-    engine = Engine(project, handlers, approve, history=history, base_url=base_url, key_env=key_env, progress=progress)
-    async with engine:
+    """One request on an engine of its own. `choices` are the other fields of both."""
+    own = {each.name: choices.pop(each.name) for each in fields(Engine) if each.name in choices}
+    async with Engine(project, **own) as engine:
         return await engine.run(Request(model, prompt, **choices), conversation, on_event)

@@ -29,15 +29,21 @@ class _Candidate:
     rejected: bool = False  # the provider would not take its last plan, so a weaker one may help
 
 
+def _first_line(end: Finished) -> str:
+    """The steps above have told the rest."""
+    return end.message.partition("\n")[0].rstrip(".") + "." if end.message else ""
+
+
 class Climb:
     def __init__(self, preferred: Model | str, setup: Setup, memory: Memory) -> None:
         self._preferred, self._setup, self._memory = preferred, setup, memory
         self._ladder = setup.project.ladder
         self._candidates: list[_Candidate] = []
-        self._end = memory.failure or Finished(Outcome.BLOCKED)
+        self._failure = memory.review.failure if memory.review else None
+        self._end = self._failure or Finished(Outcome.BLOCKED)
 
     async def events(self) -> AsyncGenerator[Event, None]:
-        for rungs in (self._person,) if self._memory.failure else (self._models, self._weaker_modes, self._person):
+        for rungs in (self._person,) if self._failure else (self._models, self._weaker_modes, self._person):
             async with aclosing(rungs()) as stream:
                 async for event in stream:
                     yield event
@@ -84,7 +90,7 @@ class Climb:
                 candidate.choices.passed_over.clear()
                 if (plan := plan or await asyncio.to_thread(candidate.choices.next)) is None:
                     for reason in candidate.choices.passed_over[:1]:
-                        yield Notice(reason)
+                        yield Notice(f"No weaker mode is tried. {reason}")
                     break
                 async with aclosing(self._try(candidate, plan, Rung.WEAKER, last=False)) as run:
                     async for event in run:
@@ -93,7 +99,7 @@ class Climb:
     async def _try(self, candidate: _Candidate, plan: Plan, rung: Rung, last: bool) -> AsyncGenerator[Event, None]:
         route = plan.route
         if rung is not Rung.PREFERRED:
-            yield FellBack(rung, f"{self._end.message} Now trying {route.model}, {route.used}.".strip())
+            yield FellBack(rung, f"{_first_line(self._end)} Now trying {route.model}, {route.used}.".strip())
         elif plan.downgraded:
             why = "".join(candidate.choices.passed_over[:1])
             yield Notice(f"Asked for {route.asked}, but the strongest that {route.model} can do is {route.used}. {why}")
@@ -113,7 +119,7 @@ class Climb:
 
     async def _person(self) -> AsyncGenerator[Event, None]:
         end, output = self._end, self._setup.output
-        if not (self._ladder.review or self._memory.failure) or end.outcome not in (
+        if not (self._ladder.review or self._failure) or end.outcome not in (
             *_CURABLE,
             Outcome.REFUSED,
             Outcome.ROUND_LIMIT,
@@ -127,11 +133,10 @@ class Climb:
         last = next((step.checks[0] for step in replies if is_answering(step.checks)), None)
         source = contract_of(self._setup.project, output, "output")
         blank = Check(output.name, "", output, parse_error="No answer came.", is_answer=True)
-        yield FellBack(Rung.REVIEW, f"{end.message} It is now up to a person.")
-        check, decision = await Gate(self._setup, self._memory).ask(
-            replace(last or blank, definition=output, source=source), ["No model gave a valid answer."]
-        )
+        yield FellBack(Rung.REVIEW, "It is now up to a person.")
+        gate, check = Gate(self._setup, self._memory), replace(last or blank, definition=output, source=source)
+        check, decision = await gate.ask(check, ["No model gave a valid answer."])
         if decision and not decision.approved:
             self._end = replace(end, rung=Rung.NONE, fate="denied")
-        elif decision and check.edited and check.passed:
+        elif decision and check.edited and check.passed and await gate.still_waits(check):
             self._end = Finished(Outcome.COMPLETED, "", check.value, Rung.REVIEW, "returned", edited=True)

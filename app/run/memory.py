@@ -3,16 +3,26 @@
 from dataclasses import dataclass, field
 
 from schemawright.app.run.events import Finished, Prompted, Replied, Step
-from schemawright.app.run.results import Result
+from schemawright.app.run.results import Done
+
+
+@dataclass
+class Review:
+    """What a branch is to settle."""
+
+    run: str  # in the history, or "" without one
+    calls: set[str]  # the ids of those that wait, and "" for the answer
+    failure: Finished | None = None  # it starts from this, so that no model gets another try
+    real: dict[str, list[str]] | None = None  # where the run's real tools were
 
 
 @dataclass
 class Memory:
     id: str
     steps: list[Step] = field(default_factory=list)
-    recorded: dict[str, Result] = field(default_factory=dict)  # of real calls, by key. All branches share it.
+    recorded: dict[str, Done] = field(default_factory=dict)  # by key. All branches share it.
     rerun: bool = False
-    failure: Finished | None = None  # a review starts from this, so that no model gets another try
+    review: Review | None = None
 
     @property
     def turn(self) -> list[Step]:

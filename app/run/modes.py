@@ -62,6 +62,10 @@ class Plan:
             self.holds[output] = Hold.JSON if form == "json" else Hold.NONE
         self._tools = {sent.name: (tool, sent) for tool, sent in zip(self._offered, self.sending.tools, strict=True)}
         self.notices = list(self.sending.warnings)
+        if setup.real and (idle := [tool.name for tool in setup.tools if tool.acts and tool.name not in setup.real]):
+            self.notices.append(f"Nothing real stands behind {listing(idle)}: a call gets a canned result.")
+        if ASKED[setup.strictness] < Hold.ENFORCED and (risky := _high_risk(setup)):
+            self.notices.append(f"Strict mode is kept for what is high-risk: {listing(each.name for each in risky)}.")
         self._request = self._wire_request()
         asked = "strict" if setup.strictness == "tool" and not output else TITLES[setup.strictness]
         fingerprint = (
@@ -177,19 +181,25 @@ class Choices:
             except SchemawrightError as error:
                 self.passed_over.append(str(error))
                 continue
-            if not (risky := [each.name for each in plan.downgraded if self.setup.risk_of(each) == "high"]):
+            if not (risky := [each.name for each in _high_risk(self.setup) if plan.holds[each] < Hold.ENFORCED]):
                 return plan
             self.passed_over.append(
                 f"A high-risk request is never downgraded, and {self.model.spec} would take {listing(risky)} "
-                f"only in a weaker mode than {plan.route.asked}."
+                "only without strict mode."
             )
         return None
 
 
+def _high_risk(setup: Setup) -> list[Definition]:
+    return [each for each in (*setup.tools, setup.output) if each and setup.risk_of(each) == "high"]
+
+
 def _ways(model: Model, setup: Setup) -> Iterator[tuple[Form, Target]]:
     can, strict = model.capabilities, model.target
-    loose = strict.sibling(strict.loose) if strict.loose else strict
-    start = STRICTNESSES.index(setup.strictness)
+    risky, start = _high_risk(setup), STRICTNESSES.index(setup.strictness)
+    # What is high-risk stays strict even if less was asked for.
+    loose = strict.sibling(strict.loose) if strict.loose and not risky else strict
+    start = 0 if setup.output in risky and start > 1 else start
     if setup.output is None:
         yield from (("schema", target) for target in ([strict, loose] if start < 2 else [loose]))
         return

@@ -1,15 +1,18 @@
 """Writes a run into the history as it goes, and makes a conversation of one again."""
 
+import asyncio
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing
 from dataclasses import asdict, replace
 
 from schemawright.app.project.model import Project
 from schemawright.app.run.conversation import Conversation
-from schemawright.app.run.events import Finished, Prompted, Replied, Returned, Step
+from schemawright.app.run.events import Event, Finished, Notice, Prompted, Replied, Returned, Running, Step
 from schemawright.app.run.history import Action, History, Run, Used
 from schemawright.app.run.request import Request, Setup, version_of
+from schemawright.app.run.results import Done
 from schemawright.app.run.steps import from_data, to_data
 from schemawright.app.run.summary import summary_of
 from schemawright.app.schema.values import compact
@@ -32,7 +35,7 @@ class Recorder:
         self._parent, self._first = conversation.runs[-1] if conversation.runs else ("", 0)
         self._taken_over = list(conversation.steps[self._first :])
         self._saved: dict[int, Step] = {}
-        self._settles, conversation.replaces = conversation.replaces, ""
+        self._settles = conversation.memory.review.run if conversation.memory.review else ""
 
     def save(self, steps: Sequence[Step]) -> None:
         """It blocks, so it is given a copy of the conversation's steps."""
@@ -49,11 +52,12 @@ class Recorder:
             self._history.save(run, {}, "\n".join(words), settles=settles)
         else:
             # A result that was taken over stays with the run that got it, and is deleted with that one.
-            got = [s.result for n, s in changed.items() if isinstance(s, Returned) and n >= len(self._taken_over)]
+            got = [s for n, s in changed.items() if isinstance(s, Returned) and n >= len(self._taken_over)]
+            real = [(s.check.value, s.result) for s in got if s.result.real and s.result.fate == "ran"]
             data = {number: to_data(step) for number, step in changed.items()}
             # All of it only at the end, or each real call would write out every step before it again.
             words += [text[:_SEARCHED] for step in own for text in _texts(step)] if ended else [run.prompt]
-            self._history.save(run, data, "\n".join(words), [r for r in got if r.real and r.fate == "ran"], settles)
+            self._history.save(run, data, "\n".join(words), real, settles)
         self._saved |= changed
 
     def _run(self, own: list[Step]) -> Run:
@@ -72,7 +76,7 @@ class Recorder:
             "risk": request.risk,
             "options": asdict(request.options),
             "max_rounds": request.max_rounds,
-            "real": sorted({tool.server or "Python" for tool in setup.real.values()}),
+            "real": setup.whereabouts,
         }
         if text:
             choices |= {"system": setup.system, "user": setup.signed_in}
@@ -111,6 +115,45 @@ class Recorder:
                 yield Action(step.check.call.id, name, step.result.fate, origin)
 
 
+async def recorded(
+    running: AsyncGenerator[Event, None], conversation: Conversation, recorder: Recorder
+) -> AsyncGenerator[Event, None]:
+    saved: Step | None = None  # the last step of the last save
+    writing: asyncio.Task[str] | None = None
+
+    async def write(steps: list[Step], earlier: asyncio.Task[str] | None) -> str:
+        if earlier:  # a stop leaves it going, and it must not land after this one
+            await earlier
+        try:
+            await asyncio.to_thread(recorder.save, steps)
+        except SchemawrightError as error:
+            return f"This run is not kept. {error}"
+        return ""
+
+    async def save() -> str:
+        nonlocal saved, writing
+        saved, writing = conversation.steps[-1], asyncio.create_task(write(list(conversation.steps), writing))
+        return await asyncio.shield(writing)
+
+    try:
+        async with aclosing(running):
+            async for event in running:
+                # A crash loses neither the run nor a real action, which is on record before it runs and after.
+                if isinstance(event, Finished):
+                    if fault := await save():
+                        conversation.steps.insert(-1, notice := Notice(fault))
+                        yield notice
+                elif saved is None or (isinstance(event, Running | Returned) and event.result.real):
+                    await save()
+                yield event
+    finally:
+        conversation.runs.append((recorder.id, len(conversation.steps)))
+        if saved is not conversation.steps[-1]:
+            await save()
+        elif writing:
+            await asyncio.shield(writing)
+
+
 def _is_action(step: Step) -> bool:
     return bool(step.check.call if isinstance(step, Returned) else isinstance(step, Finished) and step.fate)
 
@@ -144,10 +187,9 @@ def reopened(history: History, run_id: str, project: Project) -> Conversation:
         conversation.steps.extend(steps)
         conversation.close_turn()
         conversation.runs.append((run.id, len(conversation.steps)))
-    results = (step.result for step in conversation.steps if isinstance(step, Returned))
-    conversation.memory.recorded.update(
-        (result.key, result) for result in results if result.real and result.origin != "edited"
-    )
+    for step in conversation.steps:
+        if isinstance(step, Returned) and step.result.real and step.result.origin != "edited":
+            conversation.memory.recorded[step.result.key] = Done(step.check.name, step.check.value, step.result)
     return conversation
 
 

@@ -32,7 +32,7 @@ class Request:
     system: str | None = None  # by default, the project's
     strictness: Strictness = "strict"
     risk: Risk = "low"  # a definition's own risk counts where it is higher
-    user: Mapping[str, Json] | None = None  # by default, the project's
+    user: Mapping[str, Json] | None = None  # by default the project's, unless the engine has handlers
     metadata: Mapping[str, Json] = field(default_factory=dict)  # kept in the history, and sent nowhere
     options: Options = field(default_factory=Options)
     max_rounds: int = 10
@@ -92,6 +92,12 @@ class Setup:
     @property
     def signed_in(self) -> dict[str, Json]:
         return dict(self.project.user if self.user is None else self.user)
+
+    @property
+    def whereabouts(self) -> dict[str, list[str]]:
+        """Where each real tool runs, by its id: a server's name and address, or neither for a handler."""
+        real = ((tool.id, self.real[tool.name]) for tool in self.tools if tool.name in self.real)
+        return {id: [tool.server, tool.address] for id, tool in real}
 
     def risk_of(self, definition: Definition) -> Risk:
         return max(self.risk, definition.risk, key=RISKS.index)

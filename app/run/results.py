@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from schemawright.app.adapt.decoder import parse_json
 from schemawright.app.project.model import CannedResult
-from schemawright.app.run.checks import Check
+from schemawright.app.run.checks import Check, problems_in
+from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.validate import Problem
 from schemawright.app.schema.values import compact, identity
@@ -44,6 +45,15 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Done:
+    """A real call that has begun."""
+
+    tool: str
+    arguments: Json  # None if the history kept no text
+    result: Result
+
+
+@dataclass(frozen=True)
 class Decision:
     """A person's answer. An approver may return plain True or False instead."""
 
@@ -53,7 +63,8 @@ class Decision:
 
 
 Responder = Callable[[Check], Awaitable[Result]]
-Approver = Callable[[Check], Awaitable[bool | Decision | None]]  # None leaves it waiting for review
+Answer = bool | Decision | None  # None leaves it waiting for review
+Approver = Callable[[Check], Awaitable[Answer] | Answer]
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,7 @@ class RealTool:
     run: Responder
     trusted: bool  # if not, each call asks first
     server: str = ""  # the MCP server's name
+    address: str = ""  # a digest of its address, so that a review runs where the call was meant to
 
 
 def handled_by(handler: Callable[[Any], Any]) -> RealTool:
@@ -93,6 +105,12 @@ def _within(wanted: Json, value: Json) -> bool:
     if isinstance(wanted, dict) and isinstance(value, dict):
         return all(key in value and _within(item, value[key]) for key, item in wanted.items())
     return identity(wanted) == identity(value)
+
+
+def against_output_schema(result: Result, returns: Contract) -> tuple[Json, tuple[Problem, ...]]:
+    """Its value, and that value's faults. Text such as 42 may be meant as text."""
+    problems = problems_in(result.value, returns)
+    return (result.content, ()) if problems and not problems_in(result.content, returns) else (result.value, problems)
 
 
 def _served(result: CannedResult) -> Result:

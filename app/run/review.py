@@ -1,13 +1,12 @@
 """A run from the history, opened to be read, continued or reviewed."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from schemawright.app.project.model import Project
 from schemawright.app.run.conversation import Conversation
 from schemawright.app.run.history import History, Run
 from schemawright.app.run.recorder import reopened
-from schemawright.app.run.request import Request
+from schemawright.app.run.request import Request, Setup
 from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.messages import Options
@@ -23,29 +22,31 @@ class Opened:
         """Empty if the run gave an address of its own: the name alone would send its text to someone else."""
         return "" if self.run.request.get("own_address") else str(self.run.request["models"][0])
 
-    def to_review(
-        self, project: Project, real: Collection[str], *, own_address: bool = False
-    ) -> tuple[Request, Conversation]:
-        """The request as it was first made, so that what waits is judged for the same user at the same risk.
+    @property
+    def server(self) -> str | None:
+        return next((str(name) for name, _ in self.run.request["real"].values() if name), None)
 
-        `real` names the servers at hand, and "Python" for handlers: a canned result must not pass for the action.
-        """
+    def differences(self, project: Project) -> str:
+        """What a rerun in this project would not have as it was."""
+        was, now = self.run.request, {"name": project.name, "user": project.user, "system": project.system}
+        words = {"name": "project", "user": "signed-in user", "system": "system prompt"}
+        return listing(words[key] for key in now if (was | {"name": self.run.project})[key] != now[key])
+
+    def to_review(self, project: Project, *, own_address: bool = False) -> tuple[Request, Conversation]:
+        """The request as it was first made, so that what waits is judged for the same user at the same risk."""
         run, choices, branch = self.run, self.run.request, self.conversation.for_review()
         output = project.by_id.get(choices["output"])
         if project.name != run.project:
             raise SchemawrightError(f"This run belongs to the project “{run.project}”. Open that to review it.")
-        if branch is None:
+        if branch is None or branch.memory.review is None:
             raise SchemawrightError("Nothing in this run waits for review any more.")
         if choices["output"] and not output:
             raise SchemawrightError("The project no longer has this run's output schema.")
-        if branch.memory.failure and not output:
+        if branch.memory.review.failure and not output:
             raise SchemawrightError("This run failed with nothing to approve. Rerun one of its steps, or deny it.")
-        if lacking := [
-            *sorted(set(choices["real"]).difference(real)),
-            *["a base URL"] * (not self.model and not own_address),
-        ]:
-            used = listing("handlers" if name == "Python" else name for name in lacking)
-            raise SchemawrightError(f"This run used {used}. Approve it with Engine.review and the same, or deny it.")
+        if not self.model and not own_address:
+            raise lacking("a base URL")
+        branch.memory.review.real = choices["real"]
         request = Request(
             choices["models"],
             [],
@@ -60,6 +61,23 @@ class Opened:
             choices["max_rounds"],
         )
         return request, branch
+
+
+def lacking(what: str) -> SchemawrightError:
+    return SchemawrightError(
+        f"This run used {what}, and can be approved only with the same: from Python, by Engine.review. "
+        "It can be denied under History."
+    )
+
+
+def as_it_was(setup: Setup, real: dict[str, list[str]]) -> Setup:
+    """A canned result must not pass for the action, and a rehearsal must not turn into it."""
+    now = setup.whereabouts
+    for tool in setup.tools:
+        if tool.id in real and now.get(tool.id) != real[tool.id]:
+            server = real[tool.id][0]
+            raise lacking(f"the MCP server {server}, at its address then" if server else f"a handler for {tool.name}")
+    return replace(setup, real={tool.name: setup.real[tool.name] for tool in setup.tools if tool.id in real})
 
 
 def open_run(history: History, run_id: str, project: Project) -> Opened:

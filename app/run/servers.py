@@ -4,6 +4,7 @@ import asyncio
 import re
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -32,8 +33,9 @@ class Servers:
         saved, address = await asyncio.to_thread(_look_up, name)
         session = await self._session(name, address)
         shown, trusted = (name, saved.trusted) if saved else (address.label, ())
+        where = sha256(repr((address.url, address.command)).encode()).hexdigest()[:16]
         return {
-            tool: RealTool(partial(_run, session, tool, f"MCP: {shown}"), tool in trusted, shown)
+            tool: RealTool(partial(_run, session, tool, f"MCP: {shown}"), tool in trusted, shown, where)
             for tool in await session.tools()
         }
 

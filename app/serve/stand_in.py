@@ -7,8 +7,8 @@ from schemawright.app.project.bundle import output_schema_of
 from schemawright.app.project.model import Definition, Project, Rule
 from schemawright.app.project.rule_forms import expression_of
 from schemawright.app.project.rule_syntax import RuleError
-from schemawright.app.run.checks import Check, check_value, problems_in
-from schemawright.app.run.results import canned, matching
+from schemawright.app.run.checks import Check, check_value
+from schemawright.app.run.results import against_output_schema, canned, matching
 from schemawright.app.run.rules import Facts, Verdict, judge
 from schemawright.app.run.rules.cel import compiled
 from schemawright.app.schema.contract import Contract
@@ -64,9 +64,8 @@ class StandIn:
         result = await canned(check)
         reply, value = _reply(result.content, result.is_error), result.value
         if (returns := self._returns.get(tool.id)) and not result.is_error:
-            if problems := problems_in(value, returns):
-                value = result.content  # text such as 42 may be meant as text
-            if problems and problems_in(value, returns):
+            value, problems = against_output_schema(result, returns)
+            if problems:
                 what = "The canned result" if matching(check) else f"No result is defined for {name}. The placeholder"
                 return _reply(
                     "\n- ".join([f"{what} does not match the output schema.", *map(str, problems[:10])]), True

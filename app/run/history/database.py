@@ -34,8 +34,9 @@ CREATE TABLE IF NOT EXISTS steps (
 CREATE TABLE IF NOT EXISTS words (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, words TEXT);
 -- Real calls by idempotency key. A key outlives its run, so that deleting history never lets an action repeat.
 CREATE TABLE IF NOT EXISTS claims (
-    key TEXT PRIMARY KEY, conversation TEXT, run TEXT, content TEXT, is_error INTEGER
+    key TEXT PRIMARY KEY, conversation TEXT, tool TEXT, run TEXT, arguments TEXT, content TEXT, is_error INTEGER
 );
+CREATE INDEX IF NOT EXISTS claims_by_conversation ON claims (conversation);
 CREATE INDEX IF NOT EXISTS claims_by_run ON claims (run);
 CREATE TABLE IF NOT EXISTS suite_runs (
     id TEXT PRIMARY KEY, started REAL, project TEXT, suite TEXT, fingerprint TEXT, layout TEXT

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from schemawright.app.run.history.database import storable, transaction
-from schemawright.app.run.results import Result
+from schemawright.app.run.results import Done, Result
 from schemawright.app.run.summary import Summary
 from schemawright.app.schema.pointer import Json
 from schemawright.providers.errors import SchemawrightError
@@ -76,7 +76,12 @@ class History:
         self.path = Path(path) if path else data_folder() / "history.sqlite"
 
     def save(
-        self, run: Run, steps: Mapping[int, Json], words: str, results: Sequence[Result] = (), settles: str = ""
+        self,
+        run: Run,
+        steps: Mapping[int, Json],
+        words: str,
+        results: Sequence[tuple[Json, Result]] = (),
+        settles: str = "",
     ) -> None:
         """`steps` are those that have changed. What `settles` had waiting gets the fate that it has in this run."""
         values = {name: getattr(run, name) for name in _OWN} | vars(run.summary)
@@ -95,24 +100,38 @@ class History:
             _put(database, "steps", [(run.id, number, json.dumps(step)) for number, step in steps.items()])
             _put(database, "words", [(run.id, words.casefold())])
             database.executemany(
-                "UPDATE claims SET run = ?, content = ?, is_error = ? WHERE key = ?",
-                [_row(run.id, result.content, result.is_error, result.key) for result in results],
+                "UPDATE claims SET run = ?, arguments = ?, content = ?, is_error = ? WHERE key = ?",
+                [_row(run.id, json.dumps(given), got.content, got.is_error, got.key) for given, got in results],
             )
             for action in run.actions if settles else ():
                 fate = "reviewed" if action.fate == "queued" else action.fate  # it waits in this run now
                 database.execute(
                     "UPDATE actions SET fate = ?1, reason = 'in a later run' "
                     "WHERE run = ?2 AND number = "  # some servers give each reply's calls the same ids
-                    "(SELECT min(number) FROM actions WHERE run = ?2 AND call = ?3 AND fate = 'queued')",
+                    "(SELECT min(number) FROM actions WHERE run = ?2 AND call = ?3 "
+                    "AND (fate = 'queued' OR reason = 'taken up'))",
                     _row(fate, settles, action.call),
                 )
 
-    def claim(self, key: str, conversation: str) -> Result | None:
+    def claim(self, key: str, conversation: str, tool: str) -> Result | None:
         """Records a call that is about to run. If it was on record already, this is its result."""
         with transaction(self.path) as database:
-            row = _row(key, conversation)
-            added = database.execute("INSERT OR IGNORE INTO claims (key, conversation) VALUES (?, ?)", row).rowcount
+            insert = "INSERT OR IGNORE INTO claims (key, conversation, tool) VALUES (?, ?, ?)"
+            added = database.execute(insert, _row(key, conversation, tool)).rowcount
             return None if added else _claimed(database, key)
+
+    def take_up(self, run_id: str, call: str) -> bool:
+        """Ends an action's wait for review. False if someone else has settled it first."""
+        with transaction(self.path) as database:
+            first = "SELECT min(number) FROM actions WHERE run = ?1 AND call = ?2 AND fate = 'queued'"
+            change = f"UPDATE actions SET fate = 'reviewed', reason = 'taken up' WHERE run = ?1 AND number = ({first})"
+            return bool(database.execute(change, _row(run_id, call)).rowcount)
+
+    def done_in(self, conversation: str) -> dict[str, Done]:
+        """Its real calls, by key."""
+        with transaction(self.path) as database:
+            rows = database.execute("SELECT * FROM claims WHERE conversation = ? ORDER BY rowid", _row(conversation))
+            return {row["key"]: Done(row["tool"], json.loads(row["arguments"] or "null"), _result(row)) for row in rows}
 
     def release(self, key: str) -> None:
         """For a call that was claimed, and then could not be sent."""
@@ -164,7 +183,7 @@ class History:
         with transaction(self.path) as database:
             rows = [(run_id,) for run_id in run_ids]
             database.executemany("DELETE FROM runs WHERE id = ?", rows)
-            database.executemany("UPDATE claims SET content = NULL WHERE run = ?", rows)
+            database.executemany("UPDATE claims SET arguments = NULL, content = NULL WHERE run = ?", rows)
 
 
 def condition(
@@ -188,9 +207,13 @@ def condition(
 
 def _claimed(database: sqlite3.Connection, key: str) -> Result | None:
     row = database.execute("SELECT content, is_error FROM claims WHERE key = ?", [key]).fetchone()
-    if row and row["content"] is None:
+    return _result(row) if row else None
+
+
+def _result(row: sqlite3.Row) -> Result:
+    if row["content"] is None:
         return Result(_NO_RESULT, "recorded", is_error=True)
-    return Result(row["content"], "recorded", bool(row["is_error"])) if row else None
+    return Result(row["content"], "recorded", bool(row["is_error"]))
 
 
 def _row(*values: Any) -> list[Any]:

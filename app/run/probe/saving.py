@@ -16,6 +16,7 @@ from schemawright.providers.targets import Fact, Source, reload_targets, user_ta
 
 # A provider may let these pass, but no reply could be checked or matched to its tool.
 _BROKEN = ("invalid-schema", "invalid-pattern", "unresolved-reference", "reference-loop", "duplicate-name")
+_CONSTRAINING = ("unsupported-keyword", "unsupported-format", "regex-feature")
 _NAMING = ("name-characters", "property-name")
 _PLAIN_NAME = "^[a-zA-Z0-9_-]+$"
 
@@ -42,6 +43,8 @@ def override(result: Result, model: str) -> Fact | None:
         words = "".join(letter if letter.isprintable() else " " for letter in shorten(result.said, 200))
         note = f"A probe was refused: {words}".rstrip(" :.") + "."
         return replace(fact, effect="rejected", limit=amount and amount - 1, pattern=pattern, note=note)
+    if probe.rule in _CONSTRAINING and amount is None:  # "accepted" would have the adapter take it for enforced
+        return None if probe.expected == "disputed" else replace(fact, effect="disputed")
     if amount is None and pattern is None:
         return None if probe.rule in _BROKEN else fact
     if probe.expected == "disputed":

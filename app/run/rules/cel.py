@@ -41,6 +41,7 @@ def _variables(term: Term, bound: frozenset[str]) -> Iterator[str]:
         yield term.value
     if term.kind == "call":
         _check_call(term)
+        yield from ["conversation"] * (term.value == "mentioned")
     for position, part in enumerate(term.parts):
         yield from _variables(part, bound | {term.parts[1].value} if term.kind == "macro" and position else bound)
 

@@ -95,6 +95,7 @@ class Bench:
     async def run(self, *turns, on=None, models="anthropic:m", messages="Hi", engine=None, on_event=None, **request):
         self.server.play(*turns)
         self.conversation = on or Conversation()
+        request = {"user": self.project.user} | request
         return await self.engine(**engine or {}).run(Request(models, messages, **request), self.conversation, on_event)
 
     async def rerun(self, branch, *turns, **choices):

@@ -9,9 +9,9 @@ INSERT INTO "actions" VALUES('b0725975ab014bc49334517065b97444',1,'','','returne
 INSERT INTO "actions" VALUES('fe53f18f45a14527b8bd4f75e90ce5c1',0,'call_2_0','pay','ran','handler');
 INSERT INTO "actions" VALUES('fe53f18f45a14527b8bd4f75e90ce5c1',1,'','bill','returned','completed');
 CREATE TABLE claims (
-    key TEXT PRIMARY KEY, conversation TEXT, run TEXT, content TEXT, is_error INTEGER
+    key TEXT PRIMARY KEY, conversation TEXT, tool TEXT, run TEXT, arguments TEXT, content TEXT, is_error INTEGER
 );
-INSERT INTO "claims" VALUES('6ed8d9fc6dab682d2c31799f6e15bd584d513d915af51381d0b2a369536e8d63','81d5fbf1a291448581c51be8fe7a362d','fe53f18f45a14527b8bd4f75e90ce5c1','Receipt 1',0);
+INSERT INTO "claims" VALUES('6ed8d9fc6dab682d2c31799f6e15bd584d513d915af51381d0b2a369536e8d63','81d5fbf1a291448581c51be8fe7a362d','pay','fe53f18f45a14527b8bd4f75e90ce5c1','{"account": "ann", "amount": 5}','Receipt 1',0);
 CREATE TABLE definitions (
     run TEXT REFERENCES runs ON DELETE CASCADE, id TEXT, name TEXT, kind TEXT, version TEXT, used INTEGER,
     PRIMARY KEY (run, id)
@@ -27,8 +27,8 @@ CREATE TABLE runs (
     model TEXT, mode_asked TEXT, mode_used TEXT, parse TEXT, schema TEXT, rules TEXT,
     requests INTEGER, retries INTEGER, seconds REAL, input_tokens INTEGER, output_tokens INTEGER, cost REAL
 );
-INSERT INTO "runs" VALUES('fe53f18f45a14527b8bd4f75e90ce5c1','81d5fbf1a291448581c51be8fe7a362d','',1.79887769108082151408e+09,'Bank','Python','completed','another model','Pay 5.','',1,'{"models": ["anthropic:m"], "tools": ["pay-id", "find-id"], "output": "bill-id", "strictness": "strict", "risk": "low", "options": {"tool_choice": "auto", "tool": null, "parallel": true, "effort": null, "thinking": null, "temperature": null, "max_tokens": null, "cache": false, "examples": true}, "max_rounds": 10, "real": ["Python"], "system": "", "user": {"id": "ann"}}','{"ticket": "T-7"}','anthropic:b','strict','strict','failed','passed','passed',4,2,0.03,30,15,NULL);
-INSERT INTO "runs" VALUES('b0725975ab014bc49334517065b97444','81d5fbf1a291448581c51be8fe7a362d','fe53f18f45a14527b8bd4f75e90ce5c1',1.79887769202437257766e+09,'Bank','Python','completed','preferred model','Pay 6.','',1,'{"models": ["anthropic:m"], "tools": ["pay-id", "find-id"], "output": null, "strictness": "strict", "risk": "low", "options": {"tool_choice": "auto", "tool": null, "parallel": true, "effort": null, "thinking": null, "temperature": null, "max_tokens": null, "cache": false, "examples": true}, "max_rounds": 10, "real": ["Python"], "system": "", "user": {"id": "ann"}}','{}','anthropic:m','strict','strict','passed','passed','passed',2,0,0.003,20,10,NULL);
+INSERT INTO "runs" VALUES('fe53f18f45a14527b8bd4f75e90ce5c1','81d5fbf1a291448581c51be8fe7a362d','',1.79887769108082151408e+09,'Bank','Python','completed','another model','Pay 5.','',1,'{"models": ["anthropic:m"], "tools": ["pay-id", "find-id"], "output": "bill-id", "strictness": "strict", "risk": "low", "options": {"tool_choice": "auto", "tool": null, "parallel": true, "effort": null, "thinking": null, "temperature": null, "max_tokens": null, "cache": false, "examples": true}, "max_rounds": 10, "own_address": true, "real": {"pay-id": ["", ""], "find-id": ["", ""]}, "system": "", "user": {"id": "ann"}}','{"ticket": "T-7"}','anthropic:b','strict','strict','failed','passed','passed',4,2,0.03,30,15,NULL);
+INSERT INTO "runs" VALUES('b0725975ab014bc49334517065b97444','81d5fbf1a291448581c51be8fe7a362d','fe53f18f45a14527b8bd4f75e90ce5c1',1.79887769202437257766e+09,'Bank','Python','completed','preferred model','Pay 6.','',1,'{"models": ["anthropic:m"], "tools": ["pay-id", "find-id"], "output": null, "strictness": "strict", "risk": "low", "options": {"tool_choice": "auto", "tool": null, "parallel": true, "effort": null, "thinking": null, "temperature": null, "max_tokens": null, "cache": false, "examples": true}, "max_rounds": 10, "own_address": true, "real": {"pay-id": ["", ""], "find-id": ["", ""]}, "system": "", "user": {"id": "ann"}}','{}','anthropic:m','strict','strict','passed','passed','passed',2,0,0.003,20,10,NULL);
 CREATE TABLE steps (
     run TEXT REFERENCES runs ON DELETE CASCADE, number INTEGER, step TEXT, PRIMARY KEY (run, number)
 );
@@ -81,5 +81,12 @@ CREATE INDEX runs_by_time ON runs (started);
 CREATE INDEX runs_by_conversation ON runs (conversation);
 CREATE INDEX actions_waiting ON actions (run) WHERE fate = 'queued';
 CREATE INDEX claims_by_run ON claims (run);
+CREATE INDEX claims_by_conversation ON claims (conversation);
+CREATE TABLE suite_runs (
+    id TEXT PRIMARY KEY, started REAL, project TEXT, suite TEXT, fingerprint TEXT, layout TEXT
+);
+CREATE TABLE trials (
+    run TEXT REFERENCES suite_runs ON DELETE CASCADE, number INTEGER, trial TEXT, steps TEXT, PRIMARY KEY (run, number)
+);
 COMMIT;
 PRAGMA user_version = 1;

@@ -34,7 +34,7 @@ async def test_no_handler_runs_after_a_hard_stop(bench, turn, approval, outcome,
 
 async def test_by_default_nobody_approves(server):
     server.play(calling(pay()), DONE)
-    report = await run(BANK, "Hi", "anthropic:m", handlers={"pay": pytest.fail}, base_url=server.url)
+    report = await run(BANK, "Hi", "anthropic:m", handlers={"pay": pytest.fail}, user=BANK.user, base_url=server.url)
     assert report.waiting and results(report, "fate") == ["queued"] and History().runs(waiting=True)
 
 

@@ -164,9 +164,10 @@ def test_saved_facts_hold_at_once_for_that_model_and_keep_the_users_own():
     assert faults(bounded, "anthropic-strict@m[1]")
     assert str(path) in save_overrides(answered("anthropic-strict@m[1]", "accepted", "unsupported-keyword"))
     assert path.read_bytes().startswith(own)
-    assert not faults(bounded, "anthropic-strict@m[1]")
-    assert faults(bounded, "anthropic-strict@m1")
-    assert faults(bounded, "anthropic-strict@m[1]", "output")
+    # Taken, but perhaps not enforced, so the adapter still has it checked here.
+    assert faults(bounded, "anthropic-strict@m[1]") == {("unsupported-keyword", "disputed")}
+    rejected = {("unsupported-keyword", "rejected")}
+    assert faults(bounded, "anthropic-strict@m1") == faults(bounded, "anthropic-strict@m[1]", "output") == rejected
     assert faults({"type": "null"}, "anthropic-strict@m[1]") == {("null-type", "rejected")}
     source = get_target("anthropic-strict@m[1]").fact("unsupported-keyword", "minimum").source
     assert (source.grade, "mine:model" in source.where, len(source.date)) == ("probed", True, 10)

@@ -188,7 +188,7 @@ async def test_only_a_review_settles_what_waits(bench, get):
 async def test_the_engine_reviews_a_queued_call_with_the_same_means_only(bench):
     await bench.run(calling(pay(account="bob")), DONE, engine=NOBODY, user={"id": "bob"})
     waiting = History().runs(waiting=True)[0].id
-    for lacking, named in (({"handlers": None}, "handlers"), ({"base_url": None}, "a base URL")):
+    for lacking, named in (({"handlers": None}, "a handler for pay"), ({"base_url": None}, "a base URL")):
         with pytest.raises(SchemawrightError, match=f"used {named}"):
             await bench.engine(**lacking).review(waiting)
     assert (await bench.engine().review(waiting)).outcome == "completed"

@@ -38,7 +38,8 @@ REFUND_RULES = (
     Rule("Small", "review", expression="value.id < 100"),
     Rule("Even", "warn", expression="value.id % 2 == 0"),
     Rule("Asked for", expression="conversation.exists(m, m.text.contains('refund'))"),
-    Rule("No note", expression="!has(value.conversation) && 'conversation' != ''"),
+    Rule("No note", expression="!has(user.conversation) && 'conversation' != ''"),
+    Rule("Given", form={"kind": "mentioned", "field": "id"}),
 )
 PROJECT = Project(
     "Shop",
@@ -168,8 +169,8 @@ async def test_rules():
     assert await said("refund", 1) == (False, "Done") and '"Even" does not hold' in notes[-1]
     failed, text = await said("refund", 100)
     assert failed and '"Small" asks for a person\'s review' in text
-    (skipped,) = (note for note in notes if "skipped" in note)
-    assert "Asked for" in skipped
+    first, second = (note for note in notes if "skipped" in note)
+    assert "Asked for" in first and "Given" in second
 
 
 def test_bad_usage(path, capsys):

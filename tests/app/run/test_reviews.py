@@ -1,0 +1,113 @@
+"""What is really done must agree with what was rehearsed, queued and done before."""
+
+import pytest
+
+from schemawright.app.project.model import Rule
+from schemawright.app.run import Conversation, Decision, History, Request, run
+from schemawright.providers.errors import SchemawrightError
+from tests.app.run.bench import BANK, DONE, FIND, PAY, answering, bill, calling, find, pay, results, with_echo
+
+NOBODY = {"approve": None}
+ONCE = Rule("Only once", expression='!results.exists(r, r.tool == "pay")')
+
+
+def waiting():
+    return History().runs(waiting=True)[0].id
+
+
+async def test_the_review_of_a_rehearsal_does_nothing_real(bench):
+    await bench.run(calling(pay()), DONE, engine={"approve": None, "handlers": None})
+    report = await bench.engine().review(waiting())
+    assert (results(report), bench.paid) == (["placeholder"], [])
+
+
+async def test_a_review_needs_the_handler_of_the_tool_itself(bench):
+    await bench.run(calling(pay()), DONE, engine=NOBODY)
+    with pytest.raises(SchemawrightError, match="a handler for pay"):
+        await bench.engine(handlers={"find": str}).review(waiting())
+
+
+async def test_a_review_needs_the_same_server(bench, tmp_path):
+    bench.project, command = with_echo(tmp_path)
+    await bench.run(calling(("echo", {"text": "x"})), DONE, engine={"approve": None, "server": command})
+    with pytest.raises(SchemawrightError, match="at its address then"):
+        await bench.engine(server=with_echo(tmp_path.parent)[1]).review(waiting())
+
+
+@pytest.mark.parametrize("other", ["denies", "approves"])
+async def test_of_two_reviewers_only_the_first_acts(bench, other):
+    await bench.run(calling(pay(500)), DONE, engine=NOBODY)
+    queued = waiting()
+
+    async def slow(check):
+        if other == "denies":
+            History().deny([queued])
+        else:
+            await bench.engine(approve=answering(Decision(True, pay(50)[1]))).review(queued)
+        return True
+
+    assert results(await bench.engine(approve=slow).review(queued)) == ["settled"]
+    assert bench.paid == ([] if other == "denies" else [50])
+    assert History().runs(ids=[queued])[0].actions[0].fate == ("denied" if other == "denies" else "ran")
+
+
+@pytest.mark.parametrize("where", ["rerun", "process"])
+async def test_rules_see_what_was_really_done_elsewhere(bench, where):
+    bench.change(PAY, rules=(ONCE,))
+    await bench.run(calling(pay(50)), DONE, on=Conversation("T-1"))
+    if where == "rerun":
+        assert results(await bench.rerun(bench.conversation.rerun_from(1), calling(pay(50)), DONE)) == ["recorded"]
+        report = await bench.rerun(bench.conversation.rerun_from(1), calling(pay(49)), DONE)
+    else:
+        report = await bench.run(calling(pay(49)), DONE, on=Conversation("T-1"))
+    assert (results(report), bench.paid) == (["rule failed"], [50])
+
+
+async def test_a_rerun_tells_the_person_what_has_already_run(bench):
+    await bench.run(calling(pay(500)), DONE, engine={"approve": answering(Decision(True, pay(50)[1]))})
+    person = answering(False)
+    await bench.rerun(bench.conversation.rerun_from(1), calling(pay(500)), DONE, engine={"approve": person})
+    assert '"amount": 50}' in person.asked[0].waits[-1]
+
+
+async def test_a_canned_result_cannot_vouch_for_a_real_call(bench):
+    bench.change(PAY, rules=(Rule("Looked up", expression='results.exists(r, r.tool == "find")'),))
+    only_pay = {"handlers": {"pay": bench.paid.append}}
+    assert results(await bench.run(calling(find(), pay()), DONE, engine=only_pay)) == ["canned", "rule failed"]
+    assert results(await bench.run(calling(find(), pay()), DONE)) == ["handler", "handler"]
+
+
+async def test_the_projects_user_owns_nothing_in_production(bench):
+    bench.server.play(calling(pay()), DONE)
+    assert results(await bench.engine().run(Request("anthropic:m", "Hi"))) == ["rule failed"]
+
+
+async def test_a_word_is_no_approval(bench):
+    with pytest.raises(SchemawrightError, match="must return True"):
+        await bench.run(calling(pay()), DONE, engine={"approve": answering("deny")})
+    assert bench.paid == []
+
+
+async def test_a_destructive_tool_waits_and_runs_once_only_when_it_is_real(bench):
+    bench.change(FIND, extra={"mcp": {"annotations": {"destructiveHint": True}}})
+    twice = calling(find(), find()), DONE
+    assert results(await bench.run(*twice, engine={"approve": None, "handlers": None})) == ["canned"] * 2
+    assert results(await bench.run(*twice, engine=NOBODY)) == ["not approved"] * 2
+    assert results(await bench.run(*twice)) == ["handler", "duplicate"]
+
+
+async def test_run_takes_the_fields_of_both_the_engine_and_the_request(server):
+    server.play(calling(pay()), DONE)
+    choices = {"agree": None, "approve": answering(True), "base_url": server.url, "risk": "high"}
+    assert results(await run(BANK, "Hi", "anthropic:m", **choices)) == ["placeholder"]
+
+
+@pytest.mark.parametrize("strictness", ["non-strict", "json"])
+async def test_what_is_high_risk_stays_strict_whatever_is_asked(bench, strictness):
+    await bench.run(bill(), output="bill", risk="high", strictness=strictness)
+    assert all(tool["strict"] for tool in bench.bodies[0]["tools"]) and "output_config" in bench.bodies[0]
+
+
+async def test_a_tool_with_side_effects_and_no_handler_is_pointed_out(bench):
+    report = await bench.run(DONE, engine={"handlers": {"find": str}})
+    assert "Nothing real stands behind pay" in report.steps[1]["text"]
