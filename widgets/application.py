@@ -60,7 +60,14 @@ async def _until_closed(path: Path | None) -> None:
 
 def _preload() -> None:
     """What the first click on a page or dialog would otherwise have to wait for."""
-    for name in ("playground.page", "history.page", "dialogs.exporting", "dialogs.importing", "dialogs.connections"):
+    for name in (
+        "playground.page",
+        "suites.page",
+        "history.page",
+        "dialogs.exporting",
+        "dialogs.importing",
+        "dialogs.connections",
+    ):
         import_module(f"schemawright.widgets.{name}")
 
 

@@ -1,6 +1,5 @@
 """Everything that the window can do, and where it stands in the menus."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from schemawright.app.project import outline
 from schemawright.widgets.actions import Action, Entry
 from schemawright.widgets.parts import add_choice
 from schemawright.widgets.project_file import EXAMPLES
+from schemawright.widgets.run_menus import history_menu, run_menu, tests_menu
 
 if TYPE_CHECKING:
     from schemawright.widgets.window import Window
@@ -27,8 +27,9 @@ def build_menus(window: "Window") -> None:
         "&Edit": _edit(window) + definitions + _values(window),
         "F&ield": fields,
         "&Lint": _lint(window),
-        "&Run": _run(window),
-        "Hi&story": _history(window),
+        "&Run": run_menu(window),
+        "&Tests": tests_menu(window),
+        "Hi&story": history_menu(window),
         "&View": _view(window),
     }.items():
         actions.fill(bar.addMenu(title), entries)
@@ -207,74 +208,6 @@ def _lint(window: "Window") -> list[Entry]:
     ]
 
 
-def _run(window: "Window") -> list[Entry]:
-    def playing() -> bool:
-        return window.page_name == "playground"
-
-    def at_rest() -> bool:
-        return playing() and not window.playground.job.running and window.playground.selected is not None
-
-    def answering(title: str, name: str, keys: str) -> Action:
-        def control() -> QPushButton | None:
-            found = getattr(window.playground.question, name, None) if playing() else None
-            return found if isinstance(found, QPushButton) and found.isVisible() else None
-
-        return Action(title, lambda: found.click() if (found := control()) else None, keys or (), control)
-
-    def section(title: str, name: str) -> Action:
-        return Action(title, lambda: getattr(window.playground.setup, name).open(), (), playing)
-
-    return [
-        Action("&Send", lambda: window.playground.send(), "Ctrl+Return", playing),
-        Action(
-            "S&top", lambda: window.playground.stop(), "Escape", lambda: playing() and window.playground.job.running
-        ),
-        Action("&New conversation", lambda: window.playground.start_afresh(), "Ctrl+L", playing),
-        Action("Compare with another model", lambda: window.playground.setup.models.add(), (), playing),
-        None,
-        answering("&Approve", "approve", "Ctrl+Shift+A"),
-        answering("Edit before approving", "edit", ""),
-        answering("&Deny", "deny", "Ctrl+Shift+D"),
-        answering("Leave for later", "later", ""),
-        None,
-        Action("Previous step", lambda: window.playground.transcript.step(-1), "Ctrl+Up", playing),
-        Action("Next step", lambda: window.playground.transcript.step(1), "Ctrl+Down", playing),
-        Action(
-            "&Edit the step and rerun…",
-            lambda: window.playground.edit_step(),
-            "Ctrl+Shift+E",
-            lambda: at_rest() and window.playground.can_edit(),
-        ),
-        Action("&Rerun from the step", lambda: window.playground.rerun_step(), "F5", at_rest),
-        None,
-        section("Signed-in user", "user"),
-        section("Fallback ladder", "ladder"),
-        section("Advanced options", "advanced"),
-        None,
-        Action("&Connections…", lambda: window.access.open_connections(window), "Ctrl+,"),
-        Action("&MCP servers…", lambda: window.access.open_servers(window)),
-    ]
-
-
-def _history(window: "Window") -> list[Entry]:
-    def shown() -> bool:
-        return window.page_name == "history"
-
-    def able(what: str) -> Callable[[], object]:
-        return lambda: shown() and getattr(window.history, what)
-
-    return [
-        Action("&Reopen the run", lambda: window.history.reopen(), (), able("can_reopen")),
-        Action("Re&view the run…", lambda: window.history.review(), (), able("can_review")),
-        Action("De&ny what waits", lambda: window.history.deny(), (), able("can_deny")),
-        None,
-        Action("&Export the selected runs…", lambda: window.history.export(), (), able("selected")),
-        Action("Export all runs shown…", lambda: window.history.export_shown(), (), shown),
-        Action("&Delete the selected runs…", lambda: window.history.delete(), (), able("selected")),
-        Action("Delete all runs shown…", lambda: window.history.delete_shown(), (), shown),
-    ]
-
-
 def _view(window: "Window") -> list[Entry]:
     def theme(choice: str, title: str) -> Action:
         return Action(
@@ -289,7 +222,8 @@ def _view(window: "Window") -> list[Entry]:
     return [
         Action("&Design", lambda: window.top.pages.choose(0), "Ctrl+1"),
         Action("&Playground", lambda: window.top.pages.choose(1), "Ctrl+2"),
-        Action("&History", lambda: window.show_page("history"), "Ctrl+3"),
+        Action("&Tests", lambda: window.show_page("tests"), "Ctrl+3"),
+        Action("&History", lambda: window.show_page("history"), "Ctrl+4"),
         None,
         *map(tab, range(5), ("Fields", "Returns", "Results", "Try a value", "Rules")),
         None,

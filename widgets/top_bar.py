@@ -22,7 +22,7 @@ class TopBar(QFrame):
         self._titles: list[str] | None = None
         self.name = button("", look="title", hint="Rename the project")
         self.name.setFixedWidth(222)
-        self.pages = Tabs("Design", "Playground", "History")
+        self.pages = Tabs("Design", "Playground", "Tests", "History")
         self._pills = row(spacing=6)
         self.import_menu = QMenu(self)
         importing, self.export = button("Import ▾"), button("Export…")

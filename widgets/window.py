@@ -31,8 +31,9 @@ if TYPE_CHECKING:
     from schemawright.widgets.dialogs.importing import ImportDialog
     from schemawright.widgets.history.page import HistoryPage
     from schemawright.widgets.playground.page import PlaygroundPage
+    from schemawright.widgets.suites.page import TestsPage
 
-PAGES = ("design", "playground", "history")
+PAGES = ("design", "playground", "tests", "history")
 
 
 class Window(QMainWindow):
@@ -102,6 +103,7 @@ class Window(QMainWindow):
         self._pages.addWidget(page)
         self._statuses.addWidget(page.status)
         page.result_wanted.connect(self.design.add_result)
+        page.case_made.connect(lambda case: self.tests.cases.add([case], tell=True))
         page.inspector.rule_wanted.connect(self.design.show_rule)
         page.state_changed.connect(self.commands.refresh)
         return page
@@ -115,6 +117,16 @@ class Window(QMainWindow):
         self._statuses.addWidget(page.status)
         page.reopen_wanted.connect(partial(self._reopen, review=False))
         page.review_wanted.connect(partial(self._reopen, review=True))
+        page.changed.connect(self.commands.refresh)
+        return page
+
+    @cached_property
+    def tests(self) -> "TestsPage":
+        from schemawright.widgets.suites.page import TestsPage
+
+        page = TestsPage(self.workspace, self.access)
+        self._pages.addWidget(page)
+        self._statuses.addWidget(page.status)
         page.changed.connect(self.commands.refresh)
         return page
 

@@ -111,16 +111,16 @@ def test_what_is_left_for_later_is_reviewed_from_the_history_for_the_same_user(a
     assert History().runs(waiting=True) == [] and len(History().runs()) == 2
 
 
-def test_a_run_with_handlers_and_its_own_address_is_shown_but_not_approved_here(app, server):
+def test_a_run_with_its_own_address_is_shown_but_not_approved_here(app, server):
     server.play(refund(), DONE)
-    made = run(app.workspace.project, PROMPT, "openai-chat:m", handlers={"refund_order": str}, base_url=server.url)
+    made = run(app.workspace.project, PROMPT, "openai-chat:m", base_url=server.url)
     app.until(asyncio.ensure_future(made).done)
     app.menu("History")
     app.until(lambda: app.window.history.can_review)
     app.menu("Review the run…")
     app.settle()
     playground = app.window.playground
-    assert "This run used handlers and a base URL" in app.texts(playground.transcript)
+    assert "This run used a base URL" in app.texts(playground.transcript)
     assert playground.setup.models.specs == ["local"] and len(History().runs(waiting=True)) == 1
 
 
@@ -305,3 +305,35 @@ def test_an_example_opens_as_a_copy(app, title):
     app.menu(f"{title} example")
     app.settle()
     assert (app.workspace.project.name, app.window.file.path) == (title, None)
+
+
+def test_a_waiting_call_can_be_abandoned(app, server):
+    asked(app, server, refund(), DONE)
+    app.menu("New conversation")
+    app.settle()
+    app.qtbot.wait(50)
+    assert [kept.outcome for kept in History().runs()] == ["stopped"] and len(server.requests) == 1
+
+
+def test_typing_ahead_answers_nothing_and_the_shortcut_approves(app, server):
+    card = asked(app, server, refund(), DONE)
+    app.type("and then ")
+    assert not card.answer.done() and app.window.playground.prompt.toPlainText() == "and then "
+    app.keys("Ctrl+Shift+A")
+    app.settle()
+    assert results(app)[0].executed
+
+
+def test_a_rule_that_comes_to_block_while_a_call_waits_holds(app, server):
+    card = asked(app, server, refund(), DONE)
+    tool = app.workspace.project.named("refund_order")
+    blocking = replace(tool, rules=tuple(replace(rule, effect="block") for rule in tool.rules))
+    app.workspace.edit("Change", lambda project: project.with_changed(blocking))
+    app.until(lambda: not card._checking.running)
+    assert not card.approve.isEnabled()
+
+
+def test_a_project_without_tools_starts_on_its_output_schema(start):
+    app = start(EXAMPLES["Invoice extraction"])
+    app.menu("Playground")
+    assert app.window.playground.setup.request("An invoice").output == app.workspace.project.outputs[0].name

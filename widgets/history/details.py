@@ -37,7 +37,7 @@ def described(history: History, run_id: str) -> tuple[Run | None, list[Line]]:
 
 
 def _opening(run: Run) -> Iterator[Line]:
-    yield Line(*wording.outcome(run), "strong")
+    yield Line(*wording.state(run), "strong")
     yield Line(f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M:%S} · {run.project} · {run.source}", "muted")
     if not run.has_text:
         denial = " or approved. What waits can only be denied" if run.waiting else ""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QShortcut, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from schemawright.app.run.history import History, Run
@@ -48,6 +48,7 @@ class HistoryPage(QWidget):
         self.runs.arrived.connect(self.table.viewport().update)
         self.table.selectionModel().selectionChanged.connect(self._show_selection)
         self.table.doubleClicked.connect(self.reopen)
+        QShortcut(Qt.Key.Key_Return, self.table, self.reopen, context=Qt.ShortcutContext.WidgetShortcut)
         self.filters.changed.connect(lambda: self.refresh() if self.isVisible() else None)
         self.charts.narrowed.connect(self.filters.narrow)
         workspace.replaced.connect(lambda: self.filters.narrow(Filter()))

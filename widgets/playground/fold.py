@@ -35,6 +35,7 @@ class Fold(QWidget):
     def open(self) -> None:
         self.toggle.setChecked(True)
         self.toggle.setFocus()
+        self.focusNextChild()
 
     def _show(self) -> None:
         is_open = self.toggle.isChecked()

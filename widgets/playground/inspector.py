@@ -12,7 +12,7 @@ from schemawright.app.run.checks import Check
 from schemawright.app.run.results import Result
 from schemawright.app.schema.document import field_name
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import compact, count, shorten
+from schemawright.app.schema.values import capitalised, compact, count, shorten
 from schemawright.providers.messages import Exchange
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
@@ -90,7 +90,7 @@ class Inspector(QFrame):
                     *_route(step),
                 ]
             case events.Replied(reply):
-                ended = f", stop reason {reply.stop_reason}" * bool(reply.stop_reason)
+                ended = f", stop reason “{reply.stop_reason}”" * bool(reply.stop_reason)
                 words = f"A whole reply in plain text{ended}. It has no schema to be checked against."
                 return [heading(title), prose(words, "muted"), *_route(step)]
             case events.Errored(error, explanation=explanation):
@@ -103,7 +103,7 @@ class Inspector(QFrame):
     def _layers(self, title: str, check: Check, stop_reason: str) -> list[Item]:
         parsed, valid, *rules = layer_pills(check)
         whole = "Known tool, complete JSON" if check.call else "Complete JSON"
-        whole += f", stop reason {stop_reason}." if stop_reason else "."
+        whole += f", stop reason “{stop_reason}”." if stop_reason else "."
         name = heading(f"{title} · {shorten(check.name, 24)}")
         version = label(check.version, "muted", mono=True, selectable=True)
         version.setToolTip(parts.tip("The definition's version. It changes with each edit."))
@@ -146,7 +146,9 @@ class Inspector(QFrame):
 
     def _returned(self, check: Check, result: Result) -> list[Item]:
         items: list[Item] = [6, heading("What became of it")]
-        items.append(prose(" ".join([f"{result.fate.capitalize()}: {result.origin}.", *check.waits])))
+        items.append(
+            prose(" ".join([capitalised(": ".join(dict.fromkeys([result.fate, result.origin]))) + ".", *check.waits]))
+        )
         if result.key and check.definition and (result.real or check.definition.side_effects):
             items.append(prose(f"Idempotency key {result.key[:16]}", "muted"))
         if result.problems and (tool := check.definition):

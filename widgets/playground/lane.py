@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 
 from schemawright.app.run import Conversation, Engine, Request, events
 from schemawright.app.run.checks import Check
-from schemawright.app.run.gate import NOT_TRUSTED
 from schemawright.app.run.results import Decision, Result, canned, matching
 from schemawright.app.run.summary import dollars, summary_of
 from schemawright.providers.messages import Delta
@@ -23,6 +22,7 @@ from schemawright.widgets.playground.transcript import Transcript
 
 class Lane(QWidget):
     progressed = Signal(str)
+    asked = Signal()
     answered = Signal()
 
     def __init__(self, *, compared: bool) -> None:
@@ -52,6 +52,7 @@ class Lane(QWidget):
         lines = column(
             prose(f"✕ {text}", "bad"), row(*links, STRETCH), margins=(0 if self.transcript.narrow else 32, 0, 6, 0)
         )
+        self.transcript.following = True
         self.transcript.show_tail(panel(lines))
 
     async def run(self, engine: Engine, request: Request, *, typed: bool) -> None:
@@ -110,16 +111,21 @@ class Lane(QWidget):
         self.transcript.following = True
         self.transcript.show_tail(question)
         self.transcript.place()
-        question.setFocus()
+        self.progressed.emit("Waiting for you")
+        self.asked.emit()
         try:
-            return await question.answer
+            answer = await question.answer
         finally:
             self.question = None
-            self.answered.emit()
+        self.answered.emit()
+        return answer
 
     async def _approval(self, check: Check) -> Decision | None:
-        untrusted = any(reason.endswith(NOT_TRUSTED) for reason in check.waits)
-        card = ApprovalCard(check, may_trust=bool(self.trust and untrusted), narrow=self.transcript.narrow)
+        if self.conversation.memory.review:  # the reply is an old one, so nothing has selected it
+            self.transcript.select(
+                max((n for n, s in enumerate(self.transcript.steps) if isinstance(s, events.Replied)), default=-1)
+            )
+        card = ApprovalCard(check, may_trust=bool(self.trust and check.untrusted), narrow=self.transcript.narrow)
         decision: Decision | None = await self._ask(card)
         if decision and decision.approved and card.trust.isChecked() and self.trust:
             self.trust(check.name)

@@ -51,8 +51,10 @@ class NextSteps:
                 return button("Connections…", lambda: page.access.open_connections(page), "link")
             case events.Errored():
                 return page.inspector.link_to_fault(step)
-            case events.Finished(events.Outcome.STOPPED):
+            case events.Finished(events.Outcome.STOPPED) if index == len(lane.transcript.steps) - 1:
                 return button("Go on", lambda: page.go_on(lane, lane.conversation.branch(index)), "link")
+            case events.Finished(outcome, fate="queued") if outcome != "review" and not page.setup.output.currentData():
+                return None  # a failure with no answer to write
             case events.Finished(fate="queued") | events.Returned(result=Result(fate="queued")):
                 return button("Review now", lambda: page.review(lane, index), "link")
         return None

@@ -91,6 +91,24 @@ class OptionsSection(Fold):
         pairs = (pair.partition("=") for pair in self.metadata.text().split(",") if pair.strip())
         return {key.strip(): value.strip() for key, _, value in pairs}
 
+    def restore(self, choices: dict[str, Any]) -> None:
+        """Those of a run in the history."""
+        options = choices["options"]
+        chosen = [(self.strictness, choices["strictness"]), (self.risk, choices["risk"])]
+        for box, value in chosen + [(box, options[name]) for name, box in self._boxes.items()]:
+            if value is not None and box.findData(value) < 0:
+                box.addItem(str(value), value)
+            box.setCurrentIndex(0 if value is None else box.findData(value))
+        for name, tick in self._ticks.items():
+            tick.setChecked(options[name])
+        wanted = ({"tool": options["tool"]}, {"tool_choice": options["tool_choice"]})
+        self.choice.setCurrentIndex(
+            next((n for n in range(self.choice.count()) if self.choice.itemData(n) in wanted), 0)
+        )
+        self.tokens.setValue(options["max_tokens"] or 0)
+        self.rounds.setValue(choices["max_rounds"])
+        self._refresh()
+
     def show_for(self, can: Capabilities | None, tools: Sequence[Definition]) -> None:
         own = can and (can.programmatic or can.tool_search)
         specs = [Spec(tool.name, "", {}, extra=tool.extra.get("anthropic", {}) if own else {}) for tool in tools]

@@ -16,6 +16,7 @@ from schemawright.app.run.results import MADE_UP, canned
 from schemawright.app.run.review import open_run
 from schemawright.app.run.summary import dollars, summary_of
 from schemawright.app.schema.values import count
+from schemawright.app.suites.capturing import case_from
 from schemawright.providers.connections import LOCAL
 from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets import parts
@@ -25,7 +26,7 @@ from schemawright.widgets.parts import button, column, label, panel, row, splitt
 from schemawright.widgets.playground.inspector import Inspector
 from schemawright.widgets.playground.lane import Lane
 from schemawright.widgets.playground.next_steps import NextSteps
-from schemawright.widgets.playground.questions import EditDialog, Question, TypedResultCard, can_edit
+from schemawright.widgets.playground.questions import ApprovalCard, EditDialog, Question, TypedResultCard, can_edit
 from schemawright.widgets.playground.setup_panel import TYPED, SetupPanel
 from schemawright.widgets.playground.starters import Starters
 from schemawright.widgets.playground.transcript import Transcript
@@ -35,6 +36,7 @@ from schemawright.widgets.workspace import Workspace
 
 class PlaygroundPage(QWidget):
     state_changed = Signal()
+    case_made = Signal(object)
     result_wanted = Signal(str)  # for the tool with this id
 
     def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
@@ -45,15 +47,16 @@ class PlaygroundPage(QWidget):
         self.starters, self._next_steps = Starters(workspace), NextSteps(self)
         self.status = label(look="muted")
         self.status.setContentsMargins(10, 0, 0, 0)
-        words = "Send a test prompt (Enter sends, Shift+Enter starts a new line)"
+        words = "Send a test prompt (Shift+Enter starts a new line)"
         self.prompt = parts.text_edit("Prompt", words, lines=3)
         self.send_button, self.stop_button = button("Send", self.send, "primary"), button("■ Stop", self.stop)
         self._fresh = button("New conversation", self.start_afresh)
+        self.keep = button("Save as test case", self.save_as_case, hint="Expect what the model did in the last turn")
         self.lanes: list[Lane] = []
         self._row, self._middle = row(spacing=0), QStackedWidget()
         self._middle.addWidget(self.starters)
         self._middle.addWidget(panel(self._row))
-        buttons = column(self.send_button, self.stop_button, self._fresh, spacing=4)
+        buttons = column(row(self.keep, self.send_button, self.stop_button, spacing=4), self._fresh, spacing=4)
         centre = panel(column(self._middle, row(self.prompt, buttons, margins=(16, 4, 16, 12)), spacing=0))
         self.setLayout(row(splitter([self.setup, centre, self.inspector], [260, 680, 346], 1)))
 
@@ -61,6 +64,7 @@ class PlaygroundPage(QWidget):
         self.starters.chosen.connect(self._start_with)
         self.inspector.closed.connect(partial(self._show_inspector, False))
         workspace.replaced.connect(self.start_afresh)
+        workspace.changed.connect(self._follow_edit)
         self.start_afresh()
 
     @property
@@ -106,6 +110,12 @@ class PlaygroundPage(QWidget):
             self.prompt.clear()
             self._start(self._send(text))
 
+    def save_as_case(self) -> None:
+        try:
+            self.case_made.emit(case_from(self.lane.conversation.steps))
+        except SchemawrightError as error:
+            self._workspace.complained.emit(str(error))
+
     def stop(self) -> None:
         self.job.cancel()
 
@@ -118,6 +128,7 @@ class PlaygroundPage(QWidget):
         for lane in self.lanes:
             self._row.addWidget(lane, 1)
             lane.progressed.connect(self._show_totals)
+            lane.asked.connect(self._asked)
             lane.answered.connect(self.prompt.setFocus)
             lane.transcript.selected.connect(partial(self._inspect, lane))
             lane.transcript.picked.connect(partial(self._picked, lane))
@@ -135,7 +146,9 @@ class PlaygroundPage(QWidget):
             if await finished(dialog):
                 self.go_on(lane, lane.conversation.edited(index, *texts))
 
-        if self.can_edit():
+        if self.job.running:
+            self._workspace.complained.emit("Stop the run first.")
+        elif self.can_edit():
             self._editing.start(editing(self.lane, self.transcript.current))
 
     def can_edit(self) -> bool:
@@ -163,21 +176,23 @@ class PlaygroundPage(QWidget):
     def reopen(self, run_id: str, *, review: bool) -> None:
         async def reopening() -> None:
             opened = await asyncio.to_thread(open_run, History(), run_id, self._workspace.project)
-            if opened.model and opened.model in self.access.offered(opened.model):
-                self.access.choose(opened.model)
-            self.setup.leave_out(set(self._workspace.project.by_id) - set(opened.run.request["tools"]))
-            self.setup.choose_output(opened.run.request["output"])
+            if opened.run.project == self._workspace.project.name:
+                self.setup.restore(opened.run.request, opened.model)
             self._middle.setCurrentIndex(1)
             self.lane.show_conversation(opened.conversation)
             self.transcript.step(0)
             if review:
-                servers = {server.name for server in self.access.settings.servers}
                 try:
-                    request, self.lane.conversation = opened.to_review(self._workspace.project, servers)
+                    request, self.lane.conversation = opened.to_review(self._workspace.project)
                 except SchemawrightError as error:
                     self.lane.show_fault(str(error))
                     return
-                await self._run(self.lane, request, next(iter(opened.run.request["real"]), None), opened.conversation)
+                known = any(server.name == opened.server for server in self.access.settings.servers)
+                await self._run(self.lane, request, opened.server if known else None, opened.conversation)
+            elif differences := opened.differences(self._workspace.project):
+                self._workspace.informed.emit(
+                    f"This run had another {differences}. From here on, the open project's counts."
+                )
 
         self.setup.models.keep_one()
         self.setup.follow(now=True)
@@ -246,17 +261,28 @@ class PlaygroundPage(QWidget):
         except SchemawrightError as error:
             if unless_begun:
                 lane.show_conversation(unless_begun)
-            settings = self.access.open_servers if "MCP" in str(error) else self.access.open_connections
-            title = "MCP servers…" if "MCP" in str(error) else "Connections…"
-            lane.show_fault(str(error), button(title, partial(settings, self)))
+            links = [button("Connections…", partial(self.access.open_connections, self))]
+            links += [button("MCP servers…", partial(self.access.open_servers, self))] if engine.server else []
+            lane.show_fault(str(error), *links)
 
     async def _agree(self, spec: str) -> bool:
         words = (
             f"The project “{self._workspace.project.name}” falls back to {spec}, which is on another connection. "
             "The conversation would be sent there, now and whenever this project needs it."
         )
-        agreed = await ask(self, "Use the fallback model?", words, "Agree")
-        return bool(agreed) and (spec != LOCAL or await self.access.has_local(self))
+        agreed = await ask(self, "Use the fallback model?", words, "Not now", "Agree") == "Agree"
+        return agreed and (spec != LOCAL or await self.access.has_local(self))
+
+    def _asked(self) -> None:
+        """An approval never takes the focus: a key meant for the prompt would answer it."""
+        if isinstance(self.question, TypedResultCard) and not text_of(self.prompt):
+            self.question.setFocus()
+        self.state_changed.emit()
+
+    def _follow_edit(self) -> None:
+        for lane in self.lanes:
+            if isinstance(lane.question, ApprovalCard):
+                lane.question.follow(self._workspace.project)
 
     def _picked(self, lane: Lane) -> None:
         self.lane = lane
@@ -281,6 +307,7 @@ class PlaygroundPage(QWidget):
     def _show_state(self, *, running: bool) -> None:
         self.stop_button.setVisible(running)
         self.send_button.setVisible(not running)
+        self.keep.setEnabled(not running and bool(self.lane.conversation.steps))
         self._fresh.setEnabled(self._middle.currentIndex() == 1)
         self.state_changed.emit()
 

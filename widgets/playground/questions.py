@@ -1,9 +1,13 @@
 """Cards that hold the run until the user has answered, and the dialog that edits a step."""
 
 import asyncio
+from dataclasses import replace
 
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from schemawright.app.project.bundle import contract_of
+from schemawright.app.project.model import Project
 from schemawright.app.run import events
 from schemawright.app.run.checks import Check
 from schemawright.app.run.results import Decision, Result
@@ -67,15 +71,24 @@ class ApprovalCard(Question):
         self.trust.setVisible(may_trust)
         self.reason.setToolTip(parts.tip("" if check.is_answer else "The model is told."))
         self.editor.textChanged.connect(self._recheck)
-        self.setFocusProxy(self.deny)
         if not check.passed:
             self._start_editing()
+
+    def follow(self, project: Project) -> None:
+        """The project has been edited while this waits. What it would now block cannot be approved."""
+        old = self._check.definition
+        now = project.by_id.get(old.id) if old else None
+        source = contract_of(project, now, "output" if self._check.is_answer else "tool") if now else None
+        if source is not self._check.source:
+            self._check = replace(self._check, definition=now, source=source)
+            self._recheck()
 
     def _start_editing(self) -> None:
         self._value.hide()
         self.edit.hide()
         self.editor.show()
-        self.editor.setFocus()
+        if self.isVisible():
+            self.editor.setFocus()
         self._show_verdict(self._check)
 
     def _recheck(self) -> None:
@@ -83,7 +96,7 @@ class ApprovalCard(Question):
             self._show_verdict(await in_worker(self._check.rewritten, text))
 
         self.approve.setEnabled(False)
-        self._checking.start(checking(text_of(self.editor)))
+        self._checking.start(checking(self._check.editable if self.editor.isHidden() else text_of(self.editor)))
 
     def _show_verdict(self, check: Check) -> None:
         self._edited = check
@@ -141,6 +154,7 @@ class EditDialog(Dialog):
         self._needs_text = isinstance(step, events.Prompted)
         self.fill(*titled, label(words, "muted", wrap=True), self.footer(button("Rerun from here", self._keep)))
         self.editors[0].setFocus()
+        QShortcut(QKeySequence("Ctrl+Return"), self, self._keep)
 
     def _keep(self) -> None:
         self.texts += [text_of(editor) for editor in self.editors]

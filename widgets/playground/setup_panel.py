@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QFrame, QListWidgetItem, QScrollArea, QSpinBox
@@ -43,6 +44,7 @@ class SetupPanel(QFrame):
         self._left_out: set[str] = set()
         self._listed: list[tuple[str, str]] = []
         self._can: Capabilities | None = None
+        self._is_new = True
         self._looking_up = Job(self)
         self.models, self.advanced = ModelPicker(access), OptionsSection()
         self.user, self.ladder = UserSection(workspace), LadderSection(workspace, access)
@@ -84,6 +86,7 @@ class SetupPanel(QFrame):
         self.models.changed.connect(self._model_changed)
         access.changed.connect(self._list_results)
         workspace.replaced.connect(self._left_out.clear)
+        workspace.replaced.connect(lambda: setattr(self, "_is_new", True))
         workspace.changed.connect(self.follow)
         self._list_results()
         self._model_changed()
@@ -112,6 +115,14 @@ class SetupPanel(QFrame):
             options=advanced.options,
             max_rounds=advanced.rounds.value(),
         )
+
+    def restore(self, choices: dict[str, Any], model: str) -> None:
+        """Those of a run in the history."""
+        if model in self._access.offered(model):
+            self._access.choose(model)
+        self.leave_out(set(self._workspace.project.by_id) - set(choices["tools"]))
+        self.choose_output(choices["output"])
+        self.advanced.restore(choices)
 
     @property
     def chosen_tools(self) -> list[Definition]:
@@ -156,7 +167,10 @@ class SetupPanel(QFrame):
         self.output.addItem("Text")
         for output in project.outputs:
             self.output.addItem(output.name, output.id)
-        self.choose_output(chosen)
+        # With no tools, a new project's point is its output schema.
+        first = project.outputs[0].id if self._is_new and project.outputs and not project.tools else None
+        self.choose_output(first or chosen)
+        self._is_new = False
 
     def choose_output(self, output_id: str | None) -> None:
         self.output.setCurrentIndex(max(self.output.findData(output_id), 0) if output_id else 0)

@@ -40,6 +40,8 @@ class Transcript(Scroller):
         """Only what has changed is made again."""
         same = next((n for n, (a, b) in enumerate(zip(self.steps, steps, strict=False)) if a is not b), None)
         same = min(len(self.steps), len(steps)) if same is None else same
+        if same == len(self.steps) < len(steps) and same:  # what the last step offered may no longer apply
+            same -= isinstance(steps[same - 1], events.Finished)
         del self.rows[same:], self.numbers[same:]
         self.steps = list(steps)
         for index, step in enumerate(self.steps[same:], same):
@@ -91,8 +93,24 @@ class Transcript(Scroller):
                 return [prose(f"! {message}", "warn") if step.fate == "queued" else prose(f"✕ {message}", "bad")]
             case events.Finished(outcome, message) if outcome is not Outcome.COMPLETED:
                 told = index and str(getattr(self.steps[index - 1], "error", "")) == message
-                after = "It waits for review." if step.fate == "queued" else "No further action is taken."
-                return [prose(" ".join(filter(None, ["✕ The run failed.", "" if told else message, after])), "bad")]
+                after = (
+                    "It waits for a person, under History." if step.fate == "queued" else "No further action is taken."
+                )
+                return [
+                    prose(
+                        " ".join(
+                            filter(
+                                None,
+                                [
+                                    "✕ The run failed.",
+                                    "" if told else message.partition("\n")[0].rstrip(".") + ".",
+                                    after,
+                                ],
+                            )
+                        ),
+                        "bad",
+                    )
+                ]
             case events.Finished(rung=rung) if rung in (Rung.OTHER, Rung.WEAKER, Rung.REVIEW):
                 return [prose(f"✓ Completed on the ladder's rung “{rung}”.", "muted")]
         return []

@@ -1,0 +1,135 @@
+"""The menus of the pages that run models. Those pages are made on first use, so nothing here touches them early."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QPushButton
+
+from schemawright.widgets.actions import Action, Entry
+
+if TYPE_CHECKING:
+    from schemawright.widgets.window import Window
+
+
+def run_menu(window: "Window") -> list[Entry]:
+    def playing() -> bool:
+        return window.page_name == "playground"
+
+    def at_rest() -> bool:
+        return playing() and not window.playground.job.running and window.playground.selected is not None
+
+    def answering(title: str, name: str, keys: str) -> Action:
+        def control() -> QPushButton | None:
+            found = getattr(window.playground.question, name, None) if playing() else None
+            return found if isinstance(found, QPushButton) and found.isVisible() else None
+
+        return Action(title, lambda: found.click() if (found := control()) else None, keys or (), control)
+
+    def section(title: str, name: str) -> Action:
+        return Action(title, lambda: getattr(window.playground.setup, name).open(), (), playing)
+
+    return [
+        Action("&Send", lambda: window.playground.send(), "Ctrl+Return", playing),
+        Action(
+            "S&top", lambda: window.playground.stop(), "Escape", lambda: playing() and window.playground.job.running
+        ),
+        Action("&New conversation", lambda: window.playground.start_afresh(), "Ctrl+L", playing),
+        Action(
+            "Save as test case",
+            lambda: window.playground.keep.click(),
+            (),
+            lambda: playing() and window.playground.keep.isEnabled(),
+        ),
+        Action("Compare with another model", lambda: window.playground.setup.models.add(), (), playing),
+        None,
+        answering("&Approve", "approve", "Ctrl+Shift+A"),
+        answering("Edit before approving", "edit", ""),
+        answering("&Deny", "deny", "Ctrl+Shift+D"),
+        answering("Leave for later", "later", ""),
+        None,
+        Action("Previous step", lambda: window.playground.transcript.step(-1), "Ctrl+Up", playing),
+        Action("Next step", lambda: window.playground.transcript.step(1), "Ctrl+Down", playing),
+        Action(
+            "&Edit the step and rerun…",
+            lambda: window.playground.edit_step(),
+            "Ctrl+Shift+E",
+            lambda: at_rest() and window.playground.can_edit(),
+        ),
+        Action("&Rerun from the step", lambda: window.playground.rerun_step(), "F5", at_rest),
+        None,
+        section("Signed-in user", "user"),
+        section("Fallback ladder", "ladder"),
+        section("Advanced options", "advanced"),
+        None,
+        Action("&Connections…", lambda: window.access.open_connections(window), "Ctrl+,"),
+        Action("&MCP servers…", lambda: window.access.open_servers(window)),
+    ]
+
+
+def history_menu(window: "Window") -> list[Entry]:
+    def shown() -> bool:
+        return window.page_name == "history"
+
+    def able(what: str) -> Callable[[], object]:
+        return lambda: shown() and getattr(window.history, what)
+
+    return [
+        Action("&Reopen the run", lambda: window.history.reopen(), (), able("can_reopen")),
+        Action("Re&view the run…", lambda: window.history.review(), (), able("can_review")),
+        Action("De&ny what waits", lambda: window.history.deny(), (), able("can_deny")),
+        None,
+        Action("&Export the selected runs…", lambda: window.history.export(), (), able("selected")),
+        Action("Export all runs shown…", lambda: window.history.export_shown(), (), shown),
+        Action("&Delete the selected runs…", lambda: window.history.delete(), (), able("selected")),
+        Action("Delete all runs shown…", lambda: window.history.delete_shown(), (), shown),
+    ]
+
+
+def tests_menu(window: "Window") -> list[Entry]:
+    def shown() -> bool:
+        return window.page_name == "tests"
+
+    def has_suite() -> object:
+        return shown() and window.tests.suite
+
+    def chosen() -> object:
+        return shown() and window.tests.table.chosen
+
+    def has_results() -> object:
+        return shown() and window.tests.runs.figures
+
+    return [
+        Action("&Run the suite", lambda: window.tests.run(), "Ctrl+Shift+R", lambda: shown() and window.tests.can_run),
+        Action(
+            "Resume the run", lambda: window.tests.run(resume=True), (), lambda: shown() and window.tests.can_resume
+        ),
+        Action(
+            "S&top the suite", lambda: window.tests.runs.stop(), "Escape", lambda: shown() and window.tests.runs.running
+        ),
+        Action("Run settings…", lambda: window.tests.choices.open_settings(), (), shown),
+        None,
+        Action("&Add a case…", lambda: window.tests.cases.edit(None), "Ctrl+Return", shown),
+        Action("&Edit the case…", lambda: window.tests.edit_case(), (), chosen),
+        Action("Duplicate the cases", lambda: window.tests.cases.duplicate(window.tests.table.chosen), (), chosen),
+        Action(
+            "Accept the model-written cases", lambda: window.tests.cases.accept(window.tests.table.chosen), (), chosen
+        ),
+        Action("Delete the cases", lambda: window.tests.cases.delete(window.tests.table.chosen), (), chosen),
+        Action("Import cases from CSV or BFCL…", lambda: window.tests.cases.import_file(), (), shown),
+        Action("Paste cases", lambda: window.tests.cases.paste(), (), shown),
+        Action("Export cases as CSV…", lambda: window.tests.cases.export(), (), has_suite),
+        Action("Draft cases…", lambda: window.tests.draft(), (), shown),
+        None,
+        Action("New &variant…", lambda: window.tests.edit_variant(None), (), has_suite),
+        Action("&Improve descriptions…", lambda: window.tests.improve(), (), lambda: shown() and window.tests.can_run),
+        None,
+        Action(
+            "Open the case's transcripts", lambda: window.tests.open_chosen(), (), lambda: chosen() and has_results()
+        ),
+        Action("Save a report…", lambda: window.tests.save_report(), (), has_results),
+        Action("Delete this run…", lambda: window.tests.delete_run(), (), has_results),
+        None,
+        Action("New suite…", lambda: window.tests.cases.new_suite(), (), shown),
+        Action("Rename the suite…", lambda: window.tests.cases.rename_suite(), (), has_suite),
+        Action("Delete the suite", lambda: window.tests.cases.delete_suite(), (), has_suite),
+    ]

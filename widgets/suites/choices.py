@@ -1,0 +1,141 @@
+"""What to run: the models, the variants, the repeats, and the limits."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QMenu, QSpinBox, QWidget
+
+from schemawright.app.project.model import Project, Suite
+from schemawright.app.project.suites import CURRENT
+from schemawright.app.schema.values import count, shorten
+from schemawright.app.suites import Experiment, Results
+from schemawright.app.suites.experiment import DEFAULT_CAP
+from schemawright.providers.connections import LOCAL
+from schemawright.widgets.dialogs.questions import Dialog
+from schemawright.widgets.lists import combo
+from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.parts import add_choice, button, label, literal
+
+
+class Choices(QObject):
+    changed = Signal()
+    variant_wanted = Signal(object)  # to edit, or None for a new one
+
+    def __init__(self, page: QWidget, access: ModelAccess) -> None:
+        super().__init__(page)
+        self._page, self._access = page, access
+        self._suite = Suite("")
+        self._models: list[str] = []  # none means the one that the playground has
+        self._left_out: set[str] = set()  # variants
+        self.concurrency, self.max_cost = 8, DEFAULT_CAP
+        self.server: str | None = None
+        self.models, self.variants = button(""), button("")
+        self.models.setAccessibleName("Models")
+        self.variants.setAccessibleName("Variants")
+        for control, fill in ((self.models, self._list_models), (self.variants, self._list_variants)):
+            control.setMenu(menu := QMenu(control))
+            menu.aboutToShow.connect(lambda menu=menu, fill=fill: fill(menu))
+        self.repeats = combo("Repeats")
+        for number in (1, 2, 3, 5, 10, 20, 50):
+            self.repeats.addItem(count(number, "repeat"), number)
+        self.repeats.setCurrentIndex(2)
+        self.repeats.activated.connect(self.changed)
+        self.settings = button("⋯", self.open_settings, hint="Concurrency, the cap on cost, and real tools")
+        self.settings.setAccessibleName("Run settings")
+        access.changed.connect(self.changed)
+        self.changed.connect(self._show)
+
+    @property
+    def specs(self) -> list[str]:
+        return self._models or [self._access.spec]
+
+    def experiment(self, project: Project, suite: Suite) -> Experiment:
+        variants = [variant for variant in (CURRENT, *suite.variants) if variant.name not in self._left_out]
+        repeats = self.repeats.currentData()
+        return Experiment(project, suite, self.specs, variants or [CURRENT], repeats, self.concurrency, self.max_cost)
+
+    def follow(self, suite: Suite) -> None:
+        self._suite = suite
+        self._show()
+
+    def restore(self, results: Results | None) -> None:
+        """As that run had them, so that it can be resumed or repeated."""
+        self._left_out, self.server = set(), None
+        if results:
+            self._models = [
+                spec for spec in dict.fromkeys(a.model for a in results.arms) if spec in self._access.offered()
+            ]
+            self._left_out = {v.name for v in (CURRENT, *self._suite.variants)} - {arm.variant for arm in results.arms}
+            if self.repeats.findData(results.repeats) < 0:
+                self.repeats.addItem(count(results.repeats, "repeat"), results.repeats)
+            self.repeats.setCurrentIndex(self.repeats.findData(results.repeats))
+        self._show()
+
+    def _show(self) -> None:
+        specs, variants = self.specs, self.experiment(Project(), self._suite).variants
+        name = "Built-in model" if specs[0] == LOCAL else shorten(specs[0].replace(":", " · ", 1), 28)
+        self.models.setText(literal(f"{count(len(specs), 'model') if specs[1:] else name} ▾"))
+        one = shorten(variants[0].name, 14) if self._suite.variants else "Variants"
+        self.variants.setText(literal(f"{count(len(variants), 'variant') if variants[1:] else one} ▾"))
+
+    def _tick(self, menu: QMenu, title: str, on: bool, toggled: Callable[[str], None], name: str) -> None:
+        choice = add_choice(menu, title, toggled, name)
+        choice.setCheckable(True)
+        choice.setChecked(on)
+
+    def _list_models(self, menu: QMenu) -> None:
+        menu.clear()
+        offered = self._access.offered()
+        for spec, title in offered.items():
+            self._tick(menu, title, spec in self.specs, self._only_model, spec)
+        menu.addSeparator()
+        more = menu.addMenu("Compare with")
+        for spec, title in offered.items():
+            self._tick(more, title, spec in self.specs, self._toggle_model, spec)
+        add_choice(menu, "Connections…", self._access.open_connections, self._page)
+
+    def _only_model(self, spec: str) -> None:
+        self._models = [spec]
+        self.changed.emit()
+
+    def _toggle_model(self, spec: str) -> None:
+        self._models = [each for each in self.specs if each != spec] if spec in self.specs else [*self.specs, spec]
+        self.changed.emit()
+
+    def _list_variants(self, menu: QMenu) -> None:
+        menu.clear()
+        for variant in (CURRENT, *self._suite.variants):
+            self._tick(menu, variant.name, variant.name not in self._left_out, self._toggle_variant, variant.name)
+        menu.addSeparator()
+        for variant in self._suite.variants:
+            add_choice(menu, f"Edit {variant.name}…", self.variant_wanted.emit, variant)
+        add_choice(menu, "New variant…", self.variant_wanted.emit, None)
+
+    def _toggle_variant(self, name: str) -> None:
+        self._left_out ^= {name}
+        self.changed.emit()
+
+    def open_settings(self) -> None:
+        dialog, form = Dialog(self._page, "Run settings"), QFormLayout()
+        concurrency = QSpinBox(minimum=1, maximum=64, value=self.concurrency)
+        cap = QDoubleSpinBox(minimum=0.01, maximum=100_000, value=self.max_cost, prefix="$")
+        results = combo("Tool results")
+        results.addItem("Canned")
+        for server in self._access.settings.servers:
+            results.addItem(f"Real, from {server.name}", server.name)
+        results.setCurrentIndex(max(results.findData(self.server), 0) if self.server else 0)
+        for title, editor in (("Requests at once", concurrency), ("Stop at a cost of", cap), ("Tool results", results)):
+            editor.setAccessibleName(title)
+            form.addRow(title, editor)
+
+        def keep() -> None:
+            self.concurrency, self.max_cost, self.server = concurrency.value(), cap.value(), results.currentData()
+            self.changed.emit()
+            dialog.accept()
+
+        words = (
+            "The cap cannot count a model whose price is unknown. Only cases that judge the whole loop get results, "
+            "and a real tool runs only if it is trusted and has no side effects."
+        )
+        dialog.fill(form, label(words, "muted", wrap=True), dialog.footer(button("OK", keep)))
+        dialog.open()

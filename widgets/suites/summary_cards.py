@@ -1,0 +1,108 @@
+"""Each arm's pass rate with its interval, and the verdict on each comparison."""
+
+from functools import partial
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+
+from schemawright.app.run.summary import dollars
+from schemawright.app.suites import Figures
+from schemawright.app.suites.figures import in_points
+from schemawright.app.suites.statistics import Interval
+from schemawright.widgets import parts
+from schemawright.widgets.parts import STRETCH, button, column, label, panel, row, set_look, tip
+from schemawright.widgets.theme import colour, font
+
+_VERDICTS = {"better": ("▲", "good"), "worse": ("▼", "bad"), "cannot tell yet": ("≈", "muted")}
+
+
+class _Bar(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedHeight(14)
+        self.rate: Interval | None = None
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        width = self.width() - 4
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillRect(QRectF(2, 6, width, 2), colour("line"))
+            if rate := self.rate:
+                painter.setPen(colour("accent"))
+                painter.setBrush(colour("accent_tint"))
+                painter.drawRoundedRect(QRectF(2 + rate.low * width, 3.5, (rate.high - rate.low) * width, 7), 3.5, 3.5)
+                painter.fillRect(QRectF(0.5 + rate.value * width, 0, 3, 14), colour("accent"))
+
+
+class ArmCard(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setMinimumWidth(190)
+        self.title, self.rate, self.verdict = label(look="muted"), label(), label()
+        self.interval, self.spending = label(look="muted"), label(look="muted")
+        self.gap, self.bar = label(wrap=True), _Bar()
+        self.adopt = button("", look="link", hint="Put this variant's wording into the project. Undo takes it back.")
+        self.rate.setFont(font(1.7, weight=600))
+        self.verdict.setFont(font(weight=600))
+        for each in (self.title, self.interval, self.spending, self.verdict):
+            each.setMinimumWidth(1)
+        for each in (self.interval, self.spending, self.gap):
+            each.setFont(font(0.92))
+        self.title.setFixedHeight(self.adopt.sizeHint().height())
+        head = row(self.title, STRETCH, self.adopt)
+        lines = head, row(self.rate, STRETCH, self.verdict), self.bar, self.interval, self.spending, self.gap
+        self.setLayout(column(*lines, STRETCH, margins=(12, 9, 12, 8), spacing=3))
+
+    def show_arm(self, figures: Figures, number: int, *, adoptable: bool, running: bool) -> None:
+        arm = figures.arms[number]
+        contrast = next((each for each in figures.contrasts if each.arm == number), None)
+        self.title.setText(figures.title(number))
+        self.title.setToolTip(tip(f"{arm.arm.variant} on {arm.arm.model}"))
+        self.rate.setText(f"{arm.rate.value:.0%}" if arm.rate else "–")
+        self.bar.rate = arm.rate
+        self.bar.update()
+        span = f"95% interval {arm.rate.low * 100:.0f} to {arm.rate.high * 100:.0f} · " if arm.rate else ""
+        self.interval.setText(f"{span}{arm.passed:,} of {arm.passed + arm.failed:,}")
+        self.spending.setText(f"{arm.tokens_each:,} tokens · {arm.median_seconds:.1f} s · {dollars(arm.cost)}")
+        self.spending.setToolTip(
+            tip(f"A trial's mean tokens and median time, and the whole cost. 95% took up to {arm.slow_seconds:.1f} s.")
+        )
+        self.adopt.setText(f"Adopt {arm.letter}")
+        self.adopt.setVisible(adoptable)
+        # Watching a verdict, and stopping when it pleases, would find differences that are not there.
+        if contrast and not running:
+            mark, look = _VERDICTS[verdict := contrast.comparison.verdict]
+            other = figures.arms[contrast.against].letter
+            self.verdict.setText(f"{mark} {verdict.capitalize()}" + f" than {other}" * (look != "muted"))
+            set_look(self.verdict, look)
+            self.gap.setText(f"Against {other}: {in_points(contrast.comparison)}")
+        else:
+            self.verdict.clear()
+            self.gap.setText("The verdict comes at the end." if contrast else "")
+
+
+class SummaryCards(QScrollArea):
+    adopted = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.cards: list[ArmCard] = []
+        self._row = row(margins=(16, 0, 16, 4), spacing=10)
+        self.setWidget(panel(self._row, "page"))
+
+    def show_figures(self, figures: Figures | None, adoptable: set[str], *, running: bool) -> None:
+        self.setVisible(figures is not None)
+        if figures is None:
+            return
+        if len(self.cards) != len(figures.arms):
+            parts.clear(self._row)
+            self.cards = [ArmCard() for _ in figures.arms]
+            for number, card in enumerate(self.cards):
+                card.adopt.clicked.connect(partial(self.adopted.emit, number))
+                self._row.addWidget(card, 1)
+            self.setFixedHeight(128 if len(self.cards) == 1 else 166 if len(self.cards) < 4 else 186)
+        for number, card in enumerate(self.cards):
+            card.show_arm(figures, number, adoptable=figures.arms[number].arm.variant in adoptable, running=running)

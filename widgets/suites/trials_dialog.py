@@ -1,0 +1,77 @@
+"""The transcripts behind a figure."""
+
+import asyncio
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from schemawright.app.project.edits import Place
+from schemawright.app.project.model import Project
+from schemawright.app.run import events
+from schemawright.app.schema.values import inert, shorten
+from schemawright.app.suites import Figures
+from schemawright.app.suites.figures import expectation
+from schemawright.app.suites.trials import Trial
+from schemawright.widgets.dialogs.questions import Dialog
+from schemawright.widgets.lists import list_box
+from schemawright.widgets.parts import column, label, panel, splitter
+from schemawright.widgets.playground.inspector import Inspector
+from schemawright.widgets.playground.transcript import Transcript
+from schemawright.widgets.suites.runs import Runs
+from schemawright.widgets.tasks import Job
+from schemawright.widgets.workspace import Workspace
+
+_MARKS = {"passed": ("✓", "good"), "failed": ("✕", "bad"), "error": ("!", "warn")}
+_MOST = 2000
+
+
+class TrialsDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, runs: Runs, figures: Figures, title: str, trials: Sequence[Trial]
+    ) -> None:
+        super().__init__(parent, shorten(inert(title), 80), 1120, 600)
+        self._workspace, self._store, self._results = workspace, runs.store, figures.results
+        self._cases = {place: case for case, place in runs.places.items()}
+        self._trials = sorted(trials, key=lambda trial: (trial.state == "passed", trial.case, trial.arm))[:_MOST]
+        self._loading = Job(self, lambda error: self.verdict.setText(error))
+        self.list, self.transcript, self.inspector = list_box("Trials"), Transcript(narrow=False), Inspector(workspace)
+        self.expected, self.verdict = label(look="muted", wrap=True, selectable=True), label(wrap=True, selectable=True)
+        for trial in self._trials:
+            case = self._cases.get(trial.case)
+            prompt = " ".join(inert(case.prompt[:100]).split()) if case else "(since edited)"
+            self.list.addItem(f"{_MARKS[trial.state][0]} {figures.arms[trial.arm].letter}{trial.repeat + 1}  {prompt}")
+        self.inspector.close_button.hide()
+        head = column(self.expected, self.verdict, margins=(16, 0, 16, 0), spacing=2)
+        middle = panel(column(head, self.transcript, spacing=2))
+        more = label(f"The first {_MOST:,} of {len(trials):,}." if trials[_MOST:] else "", "muted")
+        panes = splitter([self.list, middle, self.inspector], [230, 580, 300], 1)
+        self.fill(panes, self.footer(None, more, close="Close")).setStretch(0, 1)
+        self.transcript.selected.connect(self._inspect)
+        self.inspector.rule_wanted.connect(lambda id: workspace.reveal(Place(id)))
+        workspace.revealed.connect(self.reject)
+        self.list.currentRowChanged.connect(lambda number: self._loading.start(self._show(self._trials[number])))
+        self.list.setCurrentRow(0)
+
+    async def _show(self, trial: Trial) -> None:
+        case, project = self._cases.get(trial.case), self._workspace.project
+        mark, _ = _MARKS[trial.state]
+        what = {"passed": "Passed", "failed": trial.kind.capitalize(), "error": "Provider error"}[trial.state]
+        self.expected.setText(inert(f"Expected: {expectation(case, project, arguments=True)}") if case else "")
+        own = Project(definitions=case.tools) if case and case.tools else project
+        steps = await asyncio.to_thread(self._store.steps, self._results, trial, own)
+        lacking = "" if steps else " No transcript is kept for it."
+        self.verdict.setText(
+            inert(f"{mark} {what}" + f": {trial.detail.rstrip('.')}" * bool(trial.detail) + f".{lacking}")
+        )
+        self.transcript.show_steps(steps)
+        self.transcript.following = True
+        replies = [n for n, step in enumerate(steps) if isinstance(step, events.Replied | events.Errored)]
+        self.transcript.select(
+            next((n for n in replies if getattr(steps[n], "checks", ())), replies[-1] if replies else -1)
+        )
+
+    def _inspect(self, index: int) -> None:
+        shown = index >= 0
+        self.inspector.show_step(
+            self.transcript.steps[index] if shown else None, self.transcript.numbers[index] if shown else 0
+        )
