@@ -83,6 +83,15 @@ class Definition(Stored):
         return self.side_effects or (isinstance(annotations, dict) and annotations.get("destructiveHint") is True)
 
 
+@dataclass(frozen=True, eq=False)
+class Version(Stored):
+    number: int
+    published: str  # an ISO date
+    digest: str  # by which an edit of the file is noticed
+    definition: Definition
+    note: str = ""
+
+
 @dataclass(frozen=True)
 class Expected(Stored):
     """A call that a case asks for, or its structured answer."""
@@ -150,6 +159,7 @@ class Project(Stored):
     prompts: tuple[Prompt, ...] = ()
     definitions: tuple[Definition, ...] = ()
     suites: tuple[Suite, ...] = ()
+    versions: tuple[Version, ...] = ()  # they outlive their definition
 
     @cached_property
     def by_id(self) -> dict[str, Definition]:
@@ -185,7 +195,8 @@ class Project(Stored):
 
     def with_added(self, *added: Definition) -> "Project":
         """Each gets an id that is free here."""
-        ids, fresh = set(self.by_id), []
+        # Not that of a deleted definition either, whose versions it would inherit.
+        ids, fresh = {*self.by_id, *(version.definition.id for version in self.versions)}, []
         for definition in added:
             ids.add(new_id := free_name(definition.id or definition.kind, ids))
             fresh.append(definition if new_id == definition.id else replace(definition, id=new_id))

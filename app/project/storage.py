@@ -1,6 +1,6 @@
 """The project file: one readable JSON document with a format version and a stable order."""
 
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from schemawright.providers.errors import SchemawrightError
 FORMAT = 1
 SUFFIX = ".schemawright.json"
 SECTIONS = dict(zip(KINDS, ("tools", "outputs", "types"), strict=True))
+_AFTER = ("suites", "versions")
 _LAST = ("schema", "output_schema", "examples", "rules", "results", "extra")  # the long parts of a definition
 
 
@@ -23,11 +24,11 @@ def is_project(data: Json) -> bool:
 
 def to_data(project: Project) -> dict[str, Json]:
     head = {"schemawright": FORMAT, "name": project.name, "targets": list(project.targets)}
-    data = head | without(stored(project, "definitions", "suites"), *head)
+    data = head | without(stored(project, "definitions", *_AFTER), *head)
     for kind, section in SECTIONS.items():
         entries = [stored(definition, "kind") for definition in project.of_kind(kind)]
         data[section] = [without(entry, *_LAST) | entry for entry in entries]
-    return data | ({"suites": stored(project.suites)} if project.suites else {})
+    return data | {name: stored(getattr(project, name)) for name in _AFTER if getattr(project, name)}
 
 
 def stored(value: Any, *omitted: str) -> Json:
@@ -66,7 +67,8 @@ def from_data(data: Json, origin: str) -> Project:
     }
     definitions = checked(dict[str, list[Definition]], entries, origin)
     project = checked(Project, without(data, "schemawright", *SECTIONS.values()), origin)
-    return project.with_added(*(definition for section in definitions.values() for definition in section))
+    added = Project().with_added(*(definition for section in definitions.values() for definition in section))
+    return replace(project, definitions=added.definitions)
 
 
 def project_bytes(project: Project) -> bytes:

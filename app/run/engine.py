@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from schemawright.app.project.model import Project
+from schemawright.app.project.versions import with_pins
 from schemawright.app.run.conversation import Conversation
 from schemawright.app.run.events import Event
 from schemawright.app.run.history import History
@@ -152,10 +153,17 @@ class Engine:
                 yield event
 
     async def _setup(self, request: Request) -> Setup:
-        project = self.project
-        output = None if request.output is None else look_up(project, request.output, "output", "tool")
-        names = [request.tools] if isinstance(request.tools, str) else request.tools
-        named = project.tools if names is None else [look_up(project, name, "tool") for name in names]
+        project, names = with_pins(
+            self.project, [request.tools] if isinstance(request.tools, str) else request.tools or ()
+        )
+        project, outputs = with_pins(project, [] if request.output is None else [request.output])
+        output = look_up(project, outputs[0], "output", "tool") if outputs else None
+        named = project.tools if request.tools is None else [look_up(project, name, "tool") for name in names]
+        real = await self.real_tools()
+        # An old version may have another name, and is still the same tool.
+        real |= {
+            tool.name: real[now.name] for tool in named if (now := self.project.by_id.get(tool.id)) and now.name in real
+        }
         tools = [tool for tool in dict.fromkeys(named) if tool is not output]
         if (forced := request.options.tool) is not None and all(tool.name != forced for tool in tools):
             offered = listing(tool.name for tool in tools) or "none"
@@ -175,7 +183,7 @@ class Engine:
             # The project's is a stand-in for rehearsals, and must not own things in production.
             {} if request.user is None and self.handlers else request.user,
             request.options,
-            await self.real_tools(),
+            real,
             self.store,
             list(dict.fromkeys([*request.specs, *project.ladder.models]))[1:],
             lambda spec: self.open(request, spec),

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 from schemawright.app.project.bundle import contract_of, output_schema_of
 from schemawright.app.project.model import Definition
+from schemawright.app.project.versions import version_of
 from schemawright.app.run.checks import Check
 from schemawright.app.run.dialogue import facts_of
 from schemawright.app.run.events import Event, Finished, Judged, Outcome, Replied, Returned, Running
 from schemawright.app.run.ledger import Ledger
 from schemawright.app.run.memory import Memory
-from schemawright.app.run.request import Setup, version_of
+from schemawright.app.run.request import Setup
 from schemawright.app.run.results import Decision, Result, against_output_schema, withheld
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.values import brief, compact, listing

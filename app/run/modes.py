@@ -11,10 +11,11 @@ from schemawright.app.adapt.request import Sent, prepare
 from schemawright.app.formats.export_json import Outgoing, Selection, outgoing
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.model import Definition
+from schemawright.app.project.versions import version_of
 from schemawright.app.run.checks import Check, check_call, check_value
 from schemawright.app.run.events import Route
 from schemawright.app.run.models import Model
-from schemawright.app.run.request import STRICTNESSES, Setup, version_of
+from schemawright.app.run.request import STRICTNESSES, Setup
 from schemawright.app.schema.values import compact, listing
 from schemawright.providers import messages
 from schemawright.providers.errors import SchemawrightError

@@ -8,10 +8,11 @@ from contextlib import aclosing
 from dataclasses import asdict, replace
 
 from schemawright.app.project.model import Project
+from schemawright.app.project.versions import version_of
 from schemawright.app.run.conversation import Conversation
 from schemawright.app.run.events import Event, Finished, Notice, Prompted, Replied, Returned, Running, Step
 from schemawright.app.run.history import Action, History, Run, Used
-from schemawright.app.run.request import Request, Setup, version_of
+from schemawright.app.run.request import Request, Setup
 from schemawright.app.run.results import Done
 from schemawright.app.run.steps import from_data, to_data
 from schemawright.app.run.summary import summary_of
@@ -72,6 +73,7 @@ class Recorder:
             "own_address": self._own_address,
             "tools": [tool.id for tool in setup.tools],
             "output": setup.output.id if setup.output else None,
+            "pins": self._pins(),
             "strictness": request.strictness,
             "risk": request.risk,
             "options": asdict(request.options),
@@ -96,11 +98,21 @@ class Recorder:
             dict(request.metadata),
             replace(summary, model=summary.model or request.specs[0], schema=whole.schema, rules=whole.rules),
             [
-                Used(each.id, each.name, each.kind, version_of(setup.project, each), each in called)
+                Used(each.id, each.name, each.kind(setup.project, each), each in called)
                 for each in [*setup.tools, *filter(None, [setup.output])]
             ],
             list(self._actions(new)),
         )
+
+    def _pins(self) -> dict[str, str]:
+        request, setup = self._request, self._setup
+        asked = {
+            name.rpartition("@")[2].lstrip("v")
+            for name in [*(request.tools or ()), request.output or ""]
+            if "@" in name
+        }
+        labels = {each.id: version_of(setup.project, each) for each in (*setup.tools, setup.output) if each and asked}
+        return {id: f"@{label}" for id, label in labels.items() if label[0] == "v" and label[1:] in asked}
 
     def _actions(self, steps: list[Step]) -> Iterator[Action]:
         for step in filter(_is_action, steps):

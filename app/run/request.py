@@ -1,14 +1,12 @@
 """The one request that the window, the command line and Python all make, and what the engine makes of it."""
 
-import hashlib
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.model import RISKS, Definition, Kind, Project, Risk
-from schemawright.app.project.storage import stored
+from schemawright.app.project.versions import version_of
 from schemawright.app.run.models import Model
 from schemawright.app.run.results import Approver, RealTool, Responder, canned
 from schemawright.app.schema.pointer import Json
@@ -27,7 +25,7 @@ STRICTNESSES: tuple[Strictness, ...] = ("strict", "tool", "non-strict", "json")
 class Request:
     models: str | Sequence[str]  # the preferred one first. The project's ladder adds its own.
     messages: str | Sequence[Mapping[str, str]]  # a prompt, or {"role", "content"} each. Empty goes on from a rerun.
-    tools: Sequence[str] | None = None  # names or ids, each perhaps with @VERSION. By default, all.
+    tools: Sequence[str] | None = None  # names or ids, each perhaps with @NUMBER. By default, all.
     output: str | None = None
     system: str | None = None  # by default, the project's
     strictness: Strictness = "strict"
@@ -103,17 +101,8 @@ class Setup:
         return max(self.risk, definition.risk, key=RISKS.index)
 
 
-def version_of(project: Project, definition: Definition) -> str:
-    """A digest of all that decides what a model is sent and what passes. Canned results do not count."""
-    contract = contract_of(project, definition)
-    if "version" not in contract.memo:
-        parts = stored(definition, "id", "schema", "results"), contract.schema
-        contract.memo["version"] = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:8]
-    return str(contract.memo["version"])
-
-
 def look_up(project: Project, reference: str, *kinds: Kind) -> Definition:
-    """By name or id. With @VERSION, it is an error if the definition has changed since."""
+    """By name or id. With @DIGEST, it is an error if the definition has changed since."""
     candidates = [definition for kind in kinds for definition in project.of_kind(kind)]
 
     def find(name: str) -> Definition | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from schemawright.app.project.model import Project
+from schemawright.app.project.model import Definition, Project
 from schemawright.app.run.conversation import Conversation
 from schemawright.app.run.history import History, Run
 from schemawright.app.run.recorder import reopened
@@ -32,6 +32,10 @@ class Opened:
         words = {"name": "project", "user": "signed-in user", "system": "system prompt"}
         return listing(words[key] for key in now if (was | {"name": self.run.project})[key] != now[key])
 
+    def _reference(self, definition: Definition) -> str:
+        """A version that was asked for by its number is used again. Anything else is judged as it is now."""
+        return definition.name + self.run.request.get("pins", {}).get(definition.id, "")
+
     def to_review(self, project: Project, *, own_address: bool = False) -> tuple[Request, Conversation]:
         """The request as it was first made, so that what waits is judged for the same user at the same risk."""
         run, choices, branch = self.run, self.run.request, self.conversation.for_review()
@@ -50,8 +54,8 @@ class Opened:
         request = Request(
             choices["models"],
             [],
-            [project.by_id[tool].name for tool in choices["tools"] if tool in project.by_id],
-            output.name if output else None,
+            [self._reference(project.by_id[tool]) for tool in choices["tools"] if tool in project.by_id],
+            self._reference(output) if output else None,
             choices["system"],
             choices["strictness"],
             choices["risk"],

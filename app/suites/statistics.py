@@ -75,7 +75,7 @@ def compare(before: Sequence[tuple[int, int]], after: Sequence[tuple[int, int]],
     cases, size = len(gaps), len(gaps) + 1
     # Half a case won and half a case lost, after Agresti and Min, so that a few that agree are not taken for proof.
     centre = sum(gaps) / size
-    added = max([0.5, *map(abs, gaps)])
+    added = max([0.5, *map(abs, gaps)]) if any(gaps) else 1
     spread = (sum(gap * gap for gap in gaps) + added**2 - size * centre**2) / max(cases, 1)
     margin = critical(cases, ALPHA / comparisons) * math.sqrt(spread / size)
     low, high = max(centre - margin, -1), min(centre + margin, 1)
