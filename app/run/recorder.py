@@ -98,7 +98,7 @@ class Recorder:
             dict(request.metadata),
             replace(summary, model=summary.model or request.specs[0], schema=whole.schema, rules=whole.rules),
             [
-                Used(each.id, each.name, each.kind(setup.project, each), each in called)
+                Used(each.id, each.name, each.kind, version_of(setup.project, each), each in called)
                 for each in [*setup.tools, *filter(None, [setup.output])]
             ],
             list(self._actions(new)),

@@ -34,7 +34,7 @@ class Opened:
 
     def _reference(self, definition: Definition) -> str:
         """A version that was asked for by its number is used again. Anything else is judged as it is now."""
-        return definition.name + self.run.request.get("pins", {}).get(definition.id, "")
+        return definition.name + str(self.run.request.get("pins", {}).get(definition.id, ""))
 
     def to_review(self, project: Project, *, own_address: bool = False) -> tuple[Request, Conversation]:
         """The request as it was first made, so that what waits is judged for the same user at the same risk."""

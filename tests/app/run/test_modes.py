@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from schemawright.app.project.model import Rule
+from schemawright.app.project.versions import version_of
 from schemawright.app.run import History, Options
-from schemawright.app.run.request import version_of
 from schemawright.providers.errors import SchemawrightError
 from tests.app.run.bench import BILL, DONE, FIND, PAY, answering, bill, calling, find, pay, results
 from tests.loopback import CODE_ID, CONTAINER_ID, Turn
