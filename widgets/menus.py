@@ -111,6 +111,12 @@ def _definitions(window: "Window") -> list[Entry]:
         Action("Switch between tool and output schema", design.convert, (), lambda: chosen() and sendable()),
         Action("Delete definition", design.delete, "Del", chosen, listed),
         Action("Where is this type used?", design.header.list_uses, (), design.header.used_in.isVisible),
+        Action(
+            "&Versions and publishing…",
+            window.show_versions,
+            "Ctrl+Shift+H",
+            lambda: workspace.project.tools or workspace.project.outputs or workspace.project.versions,
+        ),
         Action("Try in playground", window.try_in_playground, "Ctrl+R", sendable),
     ]
 

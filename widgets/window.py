@@ -13,6 +13,8 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 from schemawright.app.project.edits import Place
 from schemawright.app.project.model import KIND_WORDS
 from schemawright.app.project.storage import SUFFIX
+from schemawright.app.project.versions import with_version
+from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets import tasks
 from schemawright.widgets.actions import Actions
 from schemawright.widgets.design.page import DesignPage
@@ -82,6 +84,7 @@ class Window(QMainWindow):
         top.name.clicked.connect(self.rename_project)
         top.export.clicked.connect(self.export)
         design.header.try_wanted.connect(self.try_in_playground)
+        design.header.version.clicked.connect(self.show_versions)
         design.import_wanted.connect(self.import_file)
         design.status.details_wanted.connect(self.show_budget)
         workspace.revealed.connect(lambda: top.pages.choose(0))
@@ -237,7 +240,31 @@ class Window(QMainWindow):
         self.workspace.committing.emit()
         chosen = self.design.sidebar.selected
         one_tool = len(chosen) == 1 and chosen[0].kind == "tool"
-        ExportDialog(self, self.workspace, self.file.path, self.workspace.project.tools if one_tool else chosen).open()
+        project = self.workspace.project
+        ExportDialog(self, self.workspace, self.file.path, project.tools if one_tool else chosen, project).open()
+
+    def show_versions(self) -> None:
+        from schemawright.widgets.dialogs.versions import VersionsDialog
+
+        self.workspace.committing.emit()
+        dialog = VersionsDialog(self, self.workspace)
+        dialog.export_wanted.connect(self._export_version)
+        dialog.try_wanted.connect(self._try_version)
+        dialog.open()
+
+    def _export_version(self, definition_id: str, number: int) -> None:
+        from schemawright.widgets.dialogs.exporting import ExportDialog
+
+        try:
+            project = with_version(self.workspace.project, definition_id, number)
+        except SchemawrightError as error:
+            self.workspace.complained.emit(str(error))
+        else:
+            ExportDialog(self, self.workspace, self.file.path, [project.by_id[definition_id]], project).open()
+
+    def _try_version(self, definition_id: str, number: int) -> None:
+        self.show_page("playground")
+        self.playground.try_out(self.workspace.project.by_id[definition_id], number)
 
     def _importer(self, tab: int) -> "ImportDialog":
         from schemawright.widgets.dialogs.importing import ImportDialog

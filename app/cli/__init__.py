@@ -1,6 +1,7 @@
 """The commands. Each loads only what it needs, and none loads Qt."""
 
 import argparse
+import errno
 import gc
 import io
 import os
@@ -8,8 +9,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from typing import NoReturn
 
 from schemawright.app.cli.output import say
+from schemawright.app.schema.values import inert
 from schemawright.providers.errors import SchemawrightError
 
 COMMANDS = {
@@ -20,11 +23,17 @@ COMMANDS = {
     "test": "run a suite of cases on a model, and say how often it does what they expect",
     "history": "search or export the runs that are kept",
     "serve": "offer the tools and their canned results as an MCP server",
+    "publish": "keep the changed definitions as numbered versions",
     "explain": "find the tool and field that a provider's error is about",
     "probe": "check a target's rules against your own connection",
     "targets": "list the targets",
 }
 FINE, FAILED, NOT_UNDERSTOOD, INTERRUPTED = 0, 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(inert(message))  # it quotes arguments, which may be the names of other people's files
 
 
 def handles(arguments: list[str]) -> bool:
@@ -46,7 +55,7 @@ def main(arguments: list[str]) -> int:
         with without_collections():
             command = import_module(f"schemawright.app.cli.{name}_command")
         summary = COMMANDS[name]
-        parser = argparse.ArgumentParser(f"schemawright {name}", description=f"{summary[0].upper()}{summary[1:]}.")
+        parser = _Parser(f"schemawright {name}", description=f"{summary[0].upper()}{summary[1:]}.")
         command.add_arguments(parser)
         status: int = command.execute(parser.parse_intermixed_args(arguments[1:]))
         sys.stdout.flush()
@@ -56,9 +65,20 @@ def main(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:  # the reader has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return FAILED
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            raise
+        _drop_output()
+        say(f"error: Cannot write the output: {error.strerror}.")
+        return NOT_UNDERSTOOD
     return status
+
+
+def _drop_output() -> None:
+    """Or Python would try again to write it as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 from schemawright.app.adapt import AdaptError
 from schemawright.app.adapt.request import BudgetError
 from schemawright.app.cli import FAILED, FINE
-from schemawright.app.cli.options import add_target_options, add_tool_option, opened, targets_for
+from schemawright.app.cli.options import add_target_options, add_tool_option, opened, pinned, targets_for
 from schemawright.app.cli.output import one_line, say, show
 from schemawright.app.formats.export_json import Selection, only
 from schemawright.app.formats.exporting import FORMATS, export
@@ -38,9 +38,10 @@ def execute(options: Namespace) -> int:
         raise SchemawrightError(f"{targets[0].title} has no envelope for --api {options.api}.")
     if options.out and options.out.exists() and options.out.samefile(options.file):
         raise SchemawrightError(f"{options.out} is the source, and an export cannot be turned back into it.")
-    tools, output = _selected(loaded.project, options, everything=not needed)
+    project = pinned(loaded.project, options)
+    tools, output = _selected(project, options, everything=not needed)
     try:
-        result = export(Selection(loaded.project, tools, output, targets[0], options.fit), options.form)
+        result = export(Selection(project, tools, output, targets[0], options.fit), options.form)
     except AdaptError as error:
         accept = "\nAdd --fit to accept that, or choose fewer with --tool."
         say(f"error: {error}" + accept * (isinstance(error, BudgetError) and bool(error.proposal)))

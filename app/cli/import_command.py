@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     reading.add_argument("--mcp", action="store_true", help="SOURCE is the command that starts an MCP server")
     reading.add_argument("--sample", action="store_true", help="SOURCE is sample data: infer its schema")
     reading.add_argument("--python", metavar="PATH", help="the interpreter that runs a .py SOURCE")
-    reading.add_argument("--encoding", metavar="NAME", help="of a .csv SOURCE that is not Unicode: windows-1252")
+    reading.add_argument("--encoding", metavar="NAME", help="of a .csv SOURCE, if not Unicode or Windows-1252")
     add("--header", action="append", metavar="'NAME: VALUE'", help="send this to the MCP URL; may be repeated")
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--on-clash", choices=_CLASHES, help="add to PROJECT, settling equal names this way")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from schemawright.app.cli.output import one_line, say
 from schemawright.app.formats.loading import Loaded, load_file
+from schemawright.app.project.model import Project
+from schemawright.app.project.versions import with_pins
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import Target, get_target
 
@@ -31,6 +33,15 @@ def opened(path: Path) -> Loaded:
     for notice in loaded.found.notices:
         say(one_line(f"{path}: {notice}"))
     return loaded
+
+
+def pinned(project: Project, options: Namespace) -> Project:
+    """With the version that each NAME@NUMBER among the options asks for. Those options become plain names."""
+    if options.tool:
+        project, options.tool = with_pins(project, options.tool)
+    if getattr(options, "output", None):
+        project, (options.output,) = with_pins(project, [options.output])
+    return project
 
 
 def as_chosen(specs: Sequence[str], options: Namespace) -> list[Target]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from schemawright.app.adapt import AdaptError
 from schemawright.app.cli import FAILED, FINE
-from schemawright.app.cli.options import add_tool_option, opened
+from schemawright.app.cli.options import add_tool_option, opened, pinned
 from schemawright.app.cli.output import one_line, say
 from schemawright.app.schema.values import count
 from schemawright.app.serve.stand_in import StandIn
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     if options.port is not None and not 0 <= options.port <= 65535:
         raise SchemawrightError("--port takes a number from 0 to 65535.")
-    project = opened(options.file).project
+    project = pinned(opened(options.file).project, options)
     tools = [project.named(name, "tool") for name in dict.fromkeys(options.tool or ())] or project.tools
     if not tools:
         raise SchemawrightError(f"{options.file}: there are no tools to serve.")

@@ -14,7 +14,7 @@ from schemawright.app.schema.pointer import Json, without
 from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
 
-_PINNED = re.compile(r"(.+)@v?(\d{1,9})")
+_PINNED = re.compile(r"(.+)@v?(\d{1,7})")  # a draft's digest has eight characters, which may all be digits
 
 
 def frozen(project: Project, definition: Definition) -> Definition:
@@ -89,22 +89,22 @@ def as_published(project: Project, definition_id: str, number: int) -> Definitio
     return replace(numbered(project, definition_id, number).definition, results=now.results if now else ())
 
 
+def with_version(project: Project, definition_id: str, number: int) -> Project:
+    """With that version standing in for the draft."""
+    return _with_put(project, as_published(project, definition_id, number))
+
+
 def with_pins(project: Project, references: Iterable[str]) -> tuple[Project, list[str]]:
     """With that version standing in for each NAME@NUMBER, and the names that the references then have."""
     names, current = [], {definition.name: definition.id for definition in reversed(project.definitions)}
     # One that has since been renamed or deleted is still found.
     ids = {v.definition.name: v.definition.id for v in project.versions} | {id: id for id in project.by_id} | current
     for reference in references:
-        if (
-            reference in current
-            or not (found := _PINNED.fullmatch(reference))
-            or found[1] not in ids
-            or len(found[2]) == 8
-        ):
+        if reference in current or not (found := _PINNED.fullmatch(reference)) or found[1] not in ids:
             names.append(reference)
         else:
-            project = _with_put(project, old := as_published(project, ids[found[1]], int(found[2])))
-            names.append(old.name)
+            project = with_version(project, ids[found[1]], int(found[2]))
+            names.append(project.by_id[ids[found[1]]].name)
     return project, names
 
 

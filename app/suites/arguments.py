@@ -69,7 +69,7 @@ def mismatch(expected: Expected, check: Check, facts: Facts) -> Mismatch | None:
             continue
         if name not in value:
             return Mismatch(f"{name} is missing")
-        if not _fits(expected, wanted, value[name]):
+        if not is_accepted(expected, wanted, value[name]):
             choices = wanted if expected.match == "list" and isinstance(wanted, list) else [wanted]
             instead = listing(map(brief, choices), "or", 4) or "left out"
             return Mismatch(f"{name} is {brief(value[name])}, not {instead}", value[name])
@@ -85,7 +85,7 @@ def _may_be_left_out(expected: Expected, name: str) -> bool:
     return expected.match == "loose" and expected.arguments[name] is None
 
 
-def _fits(expected: Expected, wanted: Json, given: Json) -> bool:
+def is_accepted(expected: Expected, wanted: Json, given: Json) -> bool:
     if expected.match == "exact":
         return identity(wanted) == identity(given)
     if expected.match == "loose":

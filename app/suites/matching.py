@@ -10,7 +10,7 @@ from schemawright.app.run.checks import Check
 from schemawright.app.run.rules import Facts, judge
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, is_number, shorten
-from schemawright.app.suites.arguments import mismatch
+from schemawright.app.suites.arguments import is_accepted, mismatch
 
 NO_CALL = ""
 UNKNOWN = "(unknown tool)"  # its name is the model's text, which may not be kept
@@ -54,7 +54,7 @@ def judge_case(
     pairs = [(case.calls[wanted].id,) * 2 for wanted in right.values()]
     faults: list[tuple[Kind, str]] = [(Kind.FORBIDDEN, f"called {c.name}") for c in calls if id_of(c) in case.never]
     for wanted in list(missed):  # the right tool, badly called
-        if call := _take(spare, wanted.id):
+        if call := _take(spare, wanted):
             missed.remove(wanted)
             pairs.append((wanted.id, wanted.id))
             faults.append(_badly(wanted, call, facts, Kind.WRONG_ARGUMENT))
@@ -85,8 +85,17 @@ def judge_case(
     return Judgement(kind, shorten(detail, 200), tuple((first, second) for first, second in pairs))
 
 
-def _take(calls: list[Check], tool: str) -> Check | None:
-    return next((calls.pop(number) for number, call in enumerate(calls) if id_of(call) == tool), None)
+def _take(calls: list[Check], wanted: Expected) -> Check | None:
+    """Of that tool's calls, the one that has the most of its arguments right."""
+
+    def likeness(number: int) -> int:
+        value = calls[number].value if isinstance(calls[number].value, dict) else {}
+        return sum(
+            name in value and is_accepted(wanted, given, value[name]) for name, given in wanted.arguments.items()
+        )
+
+    nearest = max((n for n, call in enumerate(calls) if id_of(call) == wanted.id), key=likeness, default=None)
+    return None if nearest is None else calls.pop(nearest)
 
 
 def _assigned(table: list[list[bool]]) -> dict[int, int]:
@@ -140,7 +149,7 @@ def _needless(call: Check, facts: Facts) -> tuple[Kind, str]:
 
 def _is_invented(value: Json, facts: Facts) -> bool:
     """A number, code or address that nobody gave. A word may be a fair paraphrase, or one of the schema's choices."""
-    if not is_number(value) and not (isinstance(value, str) and re.fullmatch(r"\S*[\d@]\S*", value)):
+    if not is_number(value) and not (isinstance(value, str) and re.fullmatch(r"[\w#+./:-]*[\d@][\w@+./:-]*", value)):
         return False
     (verdict,) = judge([Rule("", expression="mentioned(value, results)")], value, facts)
     return verdict.evaluated and not verdict.holds

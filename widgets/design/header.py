@@ -11,6 +11,7 @@ from schemawright.app.project.edits import check_name
 from schemawright.app.project.model import RISKS, Project
 from schemawright.app.project.renaming import with_tool_renamed
 from schemawright.app.project.shared_types import uses, with_type_renamed
+from schemawright.app.project.versions import same_as, versions_of
 from schemawright.app.schema.document import field_name
 from schemawright.app.schema.pointer import Json, without
 from schemawright.providers.envelopes import CODE_VERSIONS, code_callers, is_deferred
@@ -28,7 +29,7 @@ _PLACEHOLDERS = {
 _RISKS = {
     "low": "Low risk: it may be sent in a mode that is not enforced, with validation and retry.",
     "medium": "Medium risk: it may be sent in a mode that is not enforced, but a person then reviews what comes back.",
-    "high": "High risk: it is never sent in a weaker mode than was asked for.",
+    "high": "High risk: it is sent only in a mode that the provider enforces.",
 }
 _MODEL, _CODE, _BOTH = "the model", "its code", "both"
 
@@ -52,6 +53,7 @@ class Header(QWidget):
             "", self.list_calling, "link", "Who may call the tool, and when it is loaded. Only Anthropic reads these."
         )
         self.calling.setAccessibleName("How it is called on Anthropic")
+        self.version = button("", look="link", hint="Publish it, and see what has changed between its versions")
         self.try_it = button("▶ Try in playground", self.try_wanted.emit)
         self.used_in = button("Used in ▾", self.list_uses)
         self.description = parts.text_edit("Description", lines=2)
@@ -59,7 +61,7 @@ class Header(QWidget):
             column(
                 row(self.name, self.try_it, self.used_in),
                 self.description,
-                row(self.risk, 4, self.side_effects, parts.STRETCH, self.calling),
+                row(self.risk, 4, self.side_effects, 4, self.version, parts.STRETCH, self.calling),
                 margins=(16, 12, 16, 6),
             )
         )
@@ -92,8 +94,12 @@ class Header(QWidget):
             self.calling.setText(f"Anthropic: called by {called}{', on search' * is_deferred(self._settings)} ▾")
             for control in (self.side_effects, self.calling):
                 control.setVisible(definition.kind == "tool")
+            published = versions_of(self._workspace.project, definition.id)
+            same = same_as(self._workspace.project, definition)
+            since = f"Changed since v{published[-1].number}…" if published else "Publish…"
+            self.version.setText(f"v{same.number}…" if same else since)
             self.used_in.setVisible(definition.kind == "type")
-            for widget in (self.try_it, self.description, self.risk):
+            for widget in (self.try_it, self.description, self.risk, self.version):
                 widget.setVisible(definition.kind != "type")
 
     def _set_risk(self, number: int) -> None:

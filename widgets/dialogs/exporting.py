@@ -13,7 +13,8 @@ from schemawright.app.formats.export_json import Selection, only
 from schemawright.app.formats.exporting import FORMATS, Export, export
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.files import to_bytes, write_file
-from schemawright.app.project.model import KIND_WORDS, Definition
+from schemawright.app.project.model import KIND_WORDS, Definition, Project
+from schemawright.app.project.versions import version_of
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import BASE, get_target, target_ids
 from schemawright.widgets.code_view import CodeView
@@ -28,10 +29,13 @@ _LONGEST_PREVIEW = 200_000
 
 
 class ExportDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, source: Path | None, chosen: list[Definition]) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, source: Path | None, chosen: list[Definition], project: Project
+    ) -> None:
+        """`project` may have an old version in place of a draft."""
         super().__init__(parent, "Export", 1000, 640)
-        self._workspace, self._source = workspace, source
-        self._listed = workspace.project.tools + workspace.project.outputs + workspace.project.of_kind("type")
+        self._workspace, self._source, self._project = workspace, source, project
+        self._listed = project.tools + project.outputs + project.of_kind("type")
         self._fit = False
         self.result_shown: Export | None = None
         self.job, self._saving = Job(self), Job(self, self._warn)
@@ -49,7 +53,10 @@ class ExportDialog(Dialog):
             self.target.addItem(target_id, target_id)
         self.target.setCurrentIndex(0 if own else 1)
         self.list = list_box("Definitions")
-        self.list.addItems([d.name + f"  ({KIND_WORDS[d.kind]})" * (d.kind != "tool") for d in self._listed])
+        old = {d: f" @{version_of(project, d)}" for d in chosen if d is not workspace.project.by_id.get(d.id)}
+        self.list.addItems(
+            [d.name + old.get(d, "") + f"  ({KIND_WORDS[d.kind]})" * (d.kind != "tool") for d in self._listed]
+        )
         self._tick(chosen)
         self.preview = CodeView("Preview", boxed=True)
         self.notes = text_edit("Changes", "No changes: it goes out just as you wrote it.", lines=4)
@@ -61,9 +68,7 @@ class ExportDialog(Dialog):
         line.setStretch(0, 1)
         self.copy, self.save = button("Copy", self._copy), button("Save…", lambda: self._saving.start(self._save()))
         current = list(filter(None, [workspace.definition]))
-        picks = row(
-            heading("Definitions"), STRETCH, button("All tools", lambda: self._tick(workspace.project.tools), "link")
-        )
+        picks = row(heading("Definitions"), STRETCH, button("All tools", lambda: self._tick(project.tools), "link"))
         picks.addWidget(button("Current", lambda: self._tick(current), "link"))
         left = panel(column(heading("Format"), self.form, heading("Target"), self.target, picks, self.list, spacing=6))
         left.setFixedWidth(270)
@@ -84,7 +89,7 @@ class ExportDialog(Dialog):
             )
         self.list.blockSignals(False)
         if chosen:
-            self.list.scrollToItem(self.list.item(self._listed.index(chosen[0])))
+            self.list.scrollToItem(self.list.item([d.id for d in self._listed].index(chosen[0].id)))
         if self.isVisible():
             self._refresh(fit=False)
 
@@ -102,11 +107,11 @@ class ExportDialog(Dialog):
         return [d for n, d in enumerate(self._listed) if self.list.item(n).checkState() == Qt.CheckState.Checked]
 
     async def _untick_blocked(self) -> None:
-        project, target, ticked = self._workspace.project, get_target(self.target.currentData()), self._ticked()
+        project, target, ticked = self._project, get_target(self.target.currentData()), self._ticked()
         self._tick(await in_worker(lambda: [d for d in ticked if review(contract_of(project, d), target).adapted]))
 
     def _selection(self) -> Selection:
-        project = self._workspace.project
+        project = self._project
         chosen = self._ticked()
         if not FORMATS[self.form.currentData()].needs_target:
             return Selection(project, chosen, None, get_target(BASE))

@@ -95,8 +95,8 @@ class PlaygroundPage(QWidget):
         self.prompt.setPlainText(prompt.text)
         self.send()
 
-    def try_out(self, definition: Definition) -> None:
-        self.setup.follow(now=True)
+    def try_out(self, definition: Definition, version: int | None = None) -> None:
+        self.setup.pin(definition.id, version)
         self.setup.include(definition.id)
         self.setup.choose_output(definition.id if definition.kind == "output" else None)
         self.prompt.setFocus()

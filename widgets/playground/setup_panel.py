@@ -45,6 +45,8 @@ class SetupPanel(QFrame):
         self._listed: list[tuple[str, str]] = []
         self._can: Capabilities | None = None
         self._is_new = True
+        self._pins: dict[str, str] = {}
+        self.drafts = button("Use the drafts again", self._unpin, "link")
         self._looking_up = Job(self)
         self.models, self.advanced = ModelPicker(access), OptionsSection()
         self.user, self.ladder = UserSection(workspace), LadderSection(workspace, access)
@@ -59,7 +61,7 @@ class SetupPanel(QFrame):
         content = column(
             row(heading("Model"), STRETCH, connections), self.models,
             heading("System prompt"), self.system, 2,
-            row(heading("Tools"), STRETCH, every, none), self.tools,
+            row(heading("Tools"), STRETCH, every, none), self.tools, self.drafts,
             self.advanced.choice, self.advanced.reasons["choice"], 2,
             heading("Answer format"), self.output, 2,
             row(heading("Tool results"), STRETCH, servers), self.results, 2,
@@ -86,6 +88,7 @@ class SetupPanel(QFrame):
         self.models.changed.connect(self._model_changed)
         access.changed.connect(self._list_results)
         workspace.replaced.connect(self._left_out.clear)
+        workspace.replaced.connect(self._unpin)
         workspace.replaced.connect(lambda: setattr(self, "_is_new", True))
         workspace.changed.connect(self.follow)
         self._list_results()
@@ -107,8 +110,8 @@ class SetupPanel(QFrame):
         return Request(
             self.models.specs[0],
             [] if prompt is None else prompt,
-            [tool.name for tool in self.chosen_tools],
-            output.name if output else None,
+            [self._reference(tool) for tool in self.chosen_tools],
+            self._reference(output) if output else None,
             strictness=advanced.strictness.currentData(),
             risk=advanced.risk.currentData(),
             metadata=advanced.notes,
@@ -120,6 +123,8 @@ class SetupPanel(QFrame):
         """Those of a run in the history."""
         if model in self._access.offered(model):
             self._access.choose(model)
+        self._pins = dict(choices.get("pins", {}))
+        self.follow(now=True)
         self.leave_out(set(self._workspace.project.by_id) - set(choices["tools"]))
         self.choose_output(choices["output"])
         self.advanced.restore(choices)
@@ -159,6 +164,7 @@ class SetupPanel(QFrame):
             return
         project = self._workspace.project
         show_text(self.system, project.system)
+        self.drafts.setVisible(bool(self._pins))
         self.user.follow()
         self.ladder.follow()
         self.leave_out(self._left_out)
@@ -166,7 +172,7 @@ class SetupPanel(QFrame):
         self.output.clear()
         self.output.addItem("Text")
         for output in project.outputs:
-            self.output.addItem(output.name, output.id)
+            self.output.addItem(self._reference(output), output.id)
         # With no tools, a new project's point is its output schema.
         first = project.outputs[0].id if self._is_new and project.outputs and not project.tools else None
         self.choose_output(first or chosen)
@@ -175,13 +181,26 @@ class SetupPanel(QFrame):
     def choose_output(self, output_id: str | None) -> None:
         self.output.setCurrentIndex(max(self.output.findData(output_id), 0) if output_id else 0)
 
+    def _reference(self, definition: Definition) -> str:
+        return definition.name + self._pins.get(definition.id, "")
+
+    def pin(self, definition_id: str, version: int | None) -> None:
+        """Sends that published version instead of the draft."""
+        self._pins = {id: pin for id, pin in self._pins.items() if id != definition_id}
+        self._pins |= {definition_id: f"@v{version}"} if version else {}
+        self.follow(now=True)
+
+    def _unpin(self) -> None:
+        self._pins = {}
+        self.follow()
+
     def include(self, tool_id: str) -> None:
         self.leave_out(self._left_out - {tool_id})
 
     def leave_out(self, ids: set[str]) -> None:
         self._left_out.intersection_update(ids)
         self._left_out.update(ids)
-        listed = [(tool.id, tool.name) for tool in self._workspace.project.tools]
+        listed = [(tool.id, self._reference(tool)) for tool in self._workspace.project.tools]
         self.tools.blockSignals(True)
         if listed != self._listed or not listed:
             self._listed = listed

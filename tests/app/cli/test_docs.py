@@ -43,7 +43,7 @@ def test_the_python_examples_run(command, monkeypatch):
         monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
         for block in blocks:
             exec(block, names)
-    assert names["report"].answer == "Shipped." and "packed" in str(server.requests[-1].body)
+    assert names["report"].answer == "Shipped." and "packed" in str(server.requests[1].body)
 
 
 if __name__ == "__main__":

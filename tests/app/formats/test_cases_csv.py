@@ -49,11 +49,12 @@ def test_however_it_is_saved(form, tmp_path):
     assert (stored(read.cases), read.notices) == (stored(CASES), [])
 
 
-def test_a_legacy_encoding_is_named_and_not_guessed(tmp_path):
+def test_excels_own_encoding_is_read_with_a_notice_and_another_can_be_named(tmp_path):
     (path := tmp_path / "cases.csv").write_bytes(TABLE.encode("cp1252"))
-    assert stored(read_cases(path, PROJECT, "windows-1252").cases) == stored(CASES)
-    with pytest.raises(SchemawrightError, match=r"cases\.csv: line 2: this is not UTF-8"):
-        read_cases(path, PROJECT)
+    read = read_cases(path, PROJECT)
+    assert stored(read.cases) == stored(CASES) and "Windows-1252" in read.notices[-1]
+    path.write_bytes("prompt,tool\nЖди,\n".encode("cp1251"))
+    assert read_cases(path, PROJECT, "cp1251").cases[0].prompt == "Жди"
     with pytest.raises(SchemawrightError, match="no text encoding named"):
         read_cases(path, PROJECT, "klingon")
 

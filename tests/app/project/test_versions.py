@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import pytest
+
+from schemawright.app.project import CannedResult, Definition, Project, Rule, load_project, save_project
+from schemawright.app.project.bundle import bundled
+from schemawright.app.project.edits import with_new
+from schemawright.app.project.fields import new_object
+from schemawright.app.project.versions import numbered, version_of, with_pins, with_published, with_restored
+from schemawright.providers.errors import SchemawrightError
+
+MONEY = Definition("Money", "type", "Money", {"type": "integer"})
+TO_MONEY = {"$ref": "#/$defs/Money"}
+PAY = Definition("pay", "tool", "pay", new_object(total=TO_MONEY), "Pays.", output_schema=new_object(left=TO_MONEY))
+FIRST = with_published(Project(definitions=(PAY, MONEY)), PAY, "First")
+DECIMAL = FIRST.with_changed(replace(MONEY, schema={"type": "number"}))
+
+
+def test_shared_types_are_frozen_in_and_a_change_to_one_makes_a_draft():
+    old = numbered(DECIMAL, "pay", 1).definition
+    assert old.schema["$defs"] == old.output_schema["$defs"] == {"Money": {"type": "integer"}}
+    assert version_of(FIRST, PAY) == version_of(DECIMAL, old) == "v1" and len(version_of(DECIMAL, PAY)) == 8
+    assert version_of(with_published(DECIMAL, PAY), PAY) == "v2"
+
+
+@pytest.mark.parametrize(
+    ("change", "same"),
+    [({"results": (CannedResult("x"),)}, True), ({"rules": (Rule("r"),)}, False), ({"description": "x"}, False)],
+)
+def test_what_counts_as_a_change(change, same):
+    assert (version_of(FIRST, replace(PAY, **change)) == "v1") is same
+
+
+def test_what_is_unchanged_or_incomplete_is_not_published():
+    with pytest.raises(SchemawrightError, match="not changed since version 1"):
+        with_published(FIRST, PAY)
+    with pytest.raises(SchemawrightError, match="not there to be frozen"):
+        with_published(Project(definitions=(PAY,)), PAY)
+
+
+def test_versions_survive_a_save_and_an_edit_of_one_is_noticed(tmp_path):
+    save_project(DECIMAL, path := tmp_path / "p.schemawright.json")
+    opened = load_project(path)
+    assert (numbered(opened, "pay", 1).note, [each.id for each in opened.definitions]) == ("First", ["pay", "Money"])
+    path.write_text(path.read_text().replace('"integer"', '"string"'))
+    with pytest.raises(SchemawrightError, match="edited in the file"):
+        numbered(load_project(path), "pay", 1)
+    with pytest.raises(SchemawrightError, match="two versions numbered 1"):
+        numbered(replace(FIRST, versions=FIRST.versions * 2), "pay", 1)
+
+
+def test_restoring_links_unchanged_types_again_and_leaves_changed_ones_alone():
+    edited = replace(PAY, schema=new_object(), results=(CannedResult("Kept"),))
+    restored = with_restored(FIRST.with_changed(edited), "pay", 1).by_id["pay"]
+    assert (restored.schema, restored.output_schema, restored.results) == (
+        PAY.schema,
+        PAY.output_schema,
+        edited.results,
+    )
+    project = with_restored(DECIMAL, "pay", 1)
+    assert bundled(project, project.by_id["pay"])["$defs"] == {"Money": {"type": "integer"}}
+    assert project.by_id["Money"].schema == {"type": "number"} and version_of(project, project.by_id["pay"]) == "v1"
+
+
+def test_a_version_is_found_after_a_rename_or_a_deletion():
+    for project, reference in (
+        (FIRST.with_changed(replace(PAY, name="settle")), "settle@1"),
+        (replace(FIRST, definitions=()), "pay@v1"),
+    ):
+        pinned, names = with_pins(project, [reference, "other"])
+        assert names == ["pay", "other"] and pinned.named("pay").description == "Pays."
+    with pytest.raises(SchemawrightError, match=r"no version 2\. It has 1"):
+        with_pins(FIRST, ["pay@2"])
+
+
+def test_a_new_definition_does_not_inherit_a_deleted_ones_versions():
+    project = with_new(replace(FIRST, definitions=()), "tool", PAY)
+    assert project.tools[0].id != "pay"
