@@ -148,6 +148,7 @@ def _experiment(options: Namespace) -> Experiment:
         options.strictness,
         model_options_of(options),
         options.max_rounds,
+        reach=" ".join(filter(None, [options.base_url, options.mcp])),
     )
     if options.tool:
         experiment = experiment.offering({look_up(project, name, "tool").id for name in options.tool})

@@ -9,7 +9,9 @@ from datetime import date
 
 from schemawright.app.project.bundle import bundled, contract_of, output_schema_of, own_definitions
 from schemawright.app.project.model import Definition, Project, Version
+from schemawright.app.project.renaming import with_tool_renamed
 from schemawright.app.project.storage import stored
+from schemawright.app.schema.document import Document
 from schemawright.app.schema.pointer import Json, without
 from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
@@ -56,12 +58,15 @@ def with_published(project: Project, definition: Definition, note: str = "") -> 
         raise SchemawrightError("A shared type is published as part of each definition that uses it.")
     if earlier and earlier[-1].digest == digest:
         raise SchemawrightError(f"{definition.name} has not changed since version {earlier[-1].number}.")
-    document = contract_of(project, definition).document
-    if lost := [node.ref for node in document.references if node.target is None]:
+    whole = frozen(project, definition)
+    references = (
+        node for schema in (whole.schema, whole.output_schema) if schema for node in Document(schema).references
+    )
+    if lost := [node.ref for node in references if node.target is None]:
         # A type of that name, added later, would change what this version means.
         raise SchemawrightError(f"{definition.name} refers to {lost[0]}, which is not there to be frozen in.")
     number = earlier[-1].number + 1 if earlier else 1
-    version = Version(number, date.today().isoformat(), digest, frozen(project, definition), note)
+    version = Version(number, date.today().isoformat(), digest, whole, note)
     return replace(project, versions=(*project.versions, version))
 
 
@@ -112,6 +117,9 @@ def _with_put(project: Project, definition: Definition) -> Project:
     rivals = (other for other in project.of_kind(definition.kind) if other.id != definition.id)
     if any(other.name == definition.name for other in rivals):
         raise SchemawrightError(f"That version is named {definition.name}, as another definition now is.")
+    now = project.by_id.get(definition.id)
+    if now and now.kind == "tool" and now.name != definition.name:  # other tools' rules know it by its name
+        project = with_tool_renamed(project, now, definition.name)
     return (
         project.with_changed(definition)
         if definition.id in project.by_id

@@ -26,8 +26,14 @@ def _plain(text: str) -> str:
 
 
 def _meant(found: re.Match[str]) -> str:
-    """Before a digit, punctuation can be a sign or a decimal point, or part two numbers. Elsewhere it is nothing."""
+    """Punctuation can be a sign or a decimal point, or part two numbers. Inside a word it is nothing."""
     before, marks, after = found.string[found.start() - 1 : found.start()], found[0], found.string[found.end() :][:1]
+    if after == "/" and marks.endswith("."):  # as in ../a
+        return marks.strip()
+    if after.isalpha() and marks[-1] in "-." and (" " in marks or not before.isalnum()):  # as in -date and .env
+        return marks[-1]
+    if marks[0] == "-" and before.isalpha() and (" " in marks or not after):  # as in O-
+        return "-"
     if not after.isdigit():
         return ""
     if before.isdigit():

@@ -1,24 +1,45 @@
 """One trial: a case sent through the run engine, as far as it is judged."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
 
-from schemawright.app.project.model import Case
+from schemawright.app.project.model import Case, Project
 from schemawright.app.run import Conversation, Setup
 from schemawright.app.run.dialogue import facts_of, is_answering
-from schemawright.app.run.events import Errored, Finished, Outcome, Replied, Step
+from schemawright.app.run.events import Errored, Finished, Outcome, Replied, Requested, Step
 from schemawright.app.run.models import Model
 from schemawright.app.run.summary import summary_of
-from schemawright.app.suites.matching import Kind, judge_case
+from schemawright.app.suites.experiment import definitions_of
+from schemawright.app.suites.matching import Kind, id_of, judge_case
 from schemawright.app.suites.trials import Trial
-from schemawright.providers.messages import End
-
-_THE_MODELS_OWN = (End.TOKEN_LIMIT, End.REFUSED)  # the other unusable endings are the provider's
+from schemawright.providers.messages import End, Reply
 
 
-async def attempt(case: Case, model: Model, setup: Setup) -> list[Step]:
-    """It ends with the last reply that is judged, or at an error: the runner knows better how long to wait."""
+async def attempt(
+    case: Case, model: Model, setup: Setup, failed: list[Step], pay: Callable[[Replied], bool]
+) -> list[Step] | None:
+    """It ends with the last reply that is judged, or at an error: the runner knows better how long to wait.
+
+    It goes on from the steps of a try that `failed`, since a fresh start would wipe out what the model had done wrong.
+    It gives None if `pay` says that no further request may be sent.
+    """
+    conversation, prompt = _opening(case)
+    conversation.steps[:] = failed[:-1] or conversation.steps
+    async with aclosing(conversation.send(model, setup, None if failed else prompt)) as stream:
+        affordable = True
+        async for event in stream:
+            if isinstance(event, Requested) and not affordable:
+                return None
+            if isinstance(event, Replied):
+                affordable = pay(event)
+            if isinstance(event, Errored) or (isinstance(event, Replied) and _is_the_last(event, case)):
+                return list(conversation.steps)
+    return conversation.steps
+
+
+def _opening(case: Case) -> tuple[Conversation, str]:
     conversation, prompt = Conversation(), case.prompt
     said = [message for message in case.earlier if message.role != "system"]
     for number, message in enumerate(said):
@@ -28,11 +49,11 @@ async def attempt(case: Case, model: Model, setup: Setup) -> list[Step]:
             said[number + 1] = replace(message, text=f"{message.text}\n\n{said[number + 1].text}")
         else:
             prompt = f"{message.text}\n\n{prompt}"
-    async with aclosing(conversation.send(model, setup, prompt)) as stream:
-        async for event in stream:
-            if isinstance(event, Errored) or (isinstance(event, Replied) and _is_the_last(event, case)):
-                return list(conversation.steps)
-    return conversation.steps
+    return conversation, prompt
+
+
+def _is_malformed(reply: Reply) -> bool:
+    return reply.end is End.TOKEN_LIMIT or reply.stop_reason.startswith("MALFORMED")
 
 
 def _is_the_last(replied: Replied, case: Case) -> bool:
@@ -41,25 +62,28 @@ def _is_the_last(replied: Replied, case: Case) -> bool:
 
 def error_of(steps: list[Step]) -> str:
     """Why nothing can be said about the model, or ""."""
-    match last := steps[-1]:
+    match steps[-1]:
         case Errored(error):
             return str(error)
-        case Replied(discarded=why) if why and last.reply.end not in _THE_MODELS_OWN:
+        # A model's own refusal is its to answer for, and a provider's filter is not.
+        case Replied(reply, discarded=why) if why and not _is_malformed(reply) and reply.stop_reason != "refusal":
             return why
         case Finished(Outcome.BLOCKED | Outcome.ERROR, message):
             return message
     return ""
 
 
-async def trial_of(place: tuple[int, int, int], case: Case, setup: Setup, steps: list[Step]) -> Trial:
+async def trial_of(place: tuple[int, int, int], case: Case, setup: Setup, steps: list[Step], source: Project) -> Trial:
+    """`source` is the project without the variant, by whose names a case's rules know the tools."""
     total = summary_of(steps)
     base = Trial(*place, "passed", "", "", (), total.input_tokens, total.output_tokens, total.cost, total.seconds)
-    if error := error_of(steps):
+    called = {id_of(check) for step in steps if isinstance(step, Replied) for check in step.checks}
+    if (error := error_of(steps)) and called.isdisjoint(case.never):
         return replace(base, state="error", detail=error[:400])
-    return await asyncio.to_thread(_judged, base, case, setup, steps)
+    return await asyncio.to_thread(_judged, base, case, setup, steps, source)
 
 
-def _judged(base: Trial, case: Case, setup: Setup, steps: list[Step]) -> Trial:
+def _judged(base: Trial, case: Case, setup: Setup, steps: list[Step], source: Project) -> Trial:
     replies = [step for step in steps if isinstance(step, Replied) and step.by_model]
     made = [(n, check) for n, step in enumerate(replies) for check in step.checks if not check.is_answer]
     answer = replies[-1].checks[0] if is_answering(replies[-1].checks) else None
@@ -67,11 +91,16 @@ def _judged(base: Trial, case: Case, setup: Setup, steps: list[Step]) -> Trial:
     last_valid = {call.name: n for n, call in made if call.valid}
     calls = [call for n, call in made if call.valid or last_valid.get(call.name, 0) <= n]
     names = setup.project.by_id
-    found = judge_case(case, calls, answer, facts_of(steps, setup), lambda id: names[id].name)
+    known = {names[id].name: tool.name for id, tool in definitions_of(case, source).items()}
+    facts = facts_of(steps, setup)
+    results = [result | {"tool": known.get(result["tool"])} for result in facts.results]
+    found = judge_case(
+        case, calls, answer, replace(facts, results=results, tools=list(known.values())), lambda id: names[id].name
+    )
     kind, detail = found.kind, found.detail
     match steps[-1]:
-        case Replied(reply, discarded=why) if why and (kind or reply.end is End.TOKEN_LIMIT):
-            kind, detail = Kind.INVALID if reply.end is End.TOKEN_LIMIT else kind, why
+        case Replied(reply, discarded=why) if why and kind is not Kind.FORBIDDEN and (kind or _is_malformed(reply)):
+            kind, detail = Kind.INVALID if _is_malformed(reply) else kind, why
         case Finished(Outcome.ROUND_LIMIT | Outcome.EMPTY | Outcome.INVALID, message) if not kind:
             kind, detail = Kind.INVALID, message
         case Finished(Outcome.REJECTED, message) if not kind:

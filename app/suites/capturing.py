@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from schemawright.app.project.model import Case, Expected, Said
 from schemawright.app.run.checks import Check
+from schemawright.app.run.dialogue import is_calling
 from schemawright.app.run.events import Prompted, Replied, Step
 from schemawright.providers.errors import SchemawrightError
 
@@ -29,6 +30,7 @@ def case_from(steps: Sequence[Step]) -> Case:
         ordered=len(batches) > 1 and all(len(batch) == 1 for batch in batches),
         answer=_expected(answer) if answer else None,
         whole=len(batches) + bool(answer) > 1,
+        note="The results of earlier turns' calls are not part of it." * any(map(is_calling, steps[:start])),
     )
 
 

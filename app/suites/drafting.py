@@ -4,36 +4,31 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from schemawright.app.adapt.request import estimated_tokens
 from schemawright.app.project.bundle import bundled, contract_of, type_reference
 from schemawright.app.project.fields import new_object
-from schemawright.app.project.model import Case, Definition, Expected, Ladder, Project, Rule, Suite
-from schemawright.app.run import Conversation, Setup
-from schemawright.app.run.checks import Check
-from schemawright.app.run.events import Finished, Outcome, Replied
+from schemawright.app.project.model import Case, Definition, Expected, Project, Rule, Suite
 from schemawright.app.run.models import Model, connection_for
 from schemawright.app.run.request import look_up
 from schemawright.app.run.rules import Facts, judge
-from schemawright.app.run.summary import dollars, summary_of
+from schemawright.app.run.summary import dollars
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.upgrade import all_upgraded
 from schemawright.app.schema.values import compact, count, listing, shorten
 from schemawright.app.suites.estimate import Estimate
 from schemawright.app.suites.experiment import DEFAULT_CAP
+from schemawright.app.suites.writer import TEXT, Writer, entries_of, gist
 from schemawright.providers.errors import SchemawrightError
-from schemawright.providers.messages import Options, Usage
+from schemawright.providers.messages import Usage
 from schemawright.providers.prices import cost_of
 
 Kind = Literal["plain", "near miss", "lacks a value"]
-TEXT = {"type": "string"}
 _BATCH = 5  # cases in one request
 _NEIGHBOURS = 8  # other tools that a request for near misses names
 _NO_TOOL = "no tool"
-_LOCAL_LIMIT = 1200  # tokens. A small model can repeat itself for minutes.
 _CODE, _ID = re.compile(r"[\d@]"), re.compile(r"(^|_)(id|number|email)$|[a-z](Id|ID)$")
 _SYSTEM = (
     "You write test messages for an assistant that has tools. Each is what a real user would type to it: short, "
@@ -45,42 +40,6 @@ _EXAMPLES: dict[Kind, Json] = {
     "near miss": {"prompt": "Do I have to book a table, or can I just walk in?", "needs": _NO_TOOL},
     "lacks a value": {"prompt": "Please book me a table."},
 }
-
-
-class Writer:
-    """A model that fills in forms. It is offered no tool."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self.spent = 0.0  # on what has a price
-
-    async def fill(self, system: str, prompt: str, form: Json, *types: Definition) -> Check | str:
-        """Its answer, which may be valid only in part, or why there is none. A provider's error is raised."""
-        output = Definition("form", "output", "form", form)
-        project = Project(ladder=Ladder(retries=0), definitions=(output, *types))
-        options = Options(max_tokens=_LOCAL_LIMIT if self._model.server else None)
-        setup, conversation = Setup(project, (), output, system, 1, options=options), Conversation()
-        try:
-            async with aclosing(conversation.send(self._model, setup, prompt)) as stream:
-                end = [event async for event in stream if isinstance(event, Finished)][-1]
-        finally:
-            self.spent += summary_of(conversation.steps).cost or 0
-        if end.outcome is Outcome.ERROR:
-            raise SchemawrightError(end.message)
-        checks = [check for step in conversation.steps if isinstance(step, Replied) for check in step.checks]
-        return checks[-1] if checks and checks[-1].is_answer and not checks[-1].parse_error else end.message
-
-
-def entries_of(answer: Check, key: str) -> list[Json | None]:
-    """The items of one of its lists, with None for each that fails the form."""
-    items = answer.value.get(key) if isinstance(answer.value, dict) else None
-    bad = {tuple(problem.path.split("/")[1:3]) for problem in answer.problems}
-    return [None if (key, str(n)) in bad else item for n, item in enumerate(items if isinstance(items, list) else ())]
-
-
-def gist(prompt: str) -> str:
-    """The same for prompts that differ only in case, spacing and punctuation."""
-    return " ".join(re.findall(r"\w+", prompt.casefold())) or prompt.strip()
 
 
 @dataclass(frozen=True)

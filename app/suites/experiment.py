@@ -12,7 +12,7 @@ from schemawright.app.project.storage import stored, to_data
 from schemawright.app.project.suites import CURRENT, with_variant
 from schemawright.app.run.request import Request, Strictness
 from schemawright.app.schema.values import brief
-from schemawright.app.suites.trials import Arm, Results, digest, keys_of
+from schemawright.app.suites.trials import Arm, Results, digest, keys_of, wording_of
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.messages import Options
 
@@ -32,6 +32,7 @@ class Experiment:
     options: Options = field(default_factory=Options)
     max_rounds: int = 6  # for cases that judge the whole loop
     withheld: frozenset[str] = frozenset()  # ids of the project's tools that are not offered
+    reach: str = ""  # any base URL and MCP server, so that a resumed run does not mix two
 
     @cached_property
     def pairs(self) -> list[tuple[Variant, str]]:
@@ -95,10 +96,10 @@ class Experiment:
         return next((tool for tool in offered if tool.name == self.options.tool), None)
 
     def new_results(self) -> Results:
-        definitions = to_data(replace(self.project, suites=(), prompts=(), targets=()))
+        definitions = to_data(replace(self.project, suites=(), prompts=(), targets=(), versions=()))
         keys, own = keys_of(self.suite.cases), [stored(case.tools) for case in self.suite.cases]
         choices = [self.request.specs, self.repeats, self.strictness, asdict(self.options), self.max_rounds]
-        choices += sorted(self.withheld)
+        choices += [*sorted(self.withheld), self.reach]
         return Results(
             uuid.uuid4().hex,
             time.time(),
@@ -106,7 +107,7 @@ class Experiment:
             self.suite.name,
             digest([definitions, keys, own, stored(tuple(self.variants)), choices]),
             keys,
-            [Arm(variant.name, model) for variant, model in self.pairs],
+            [Arm(variant.name, model, wording_of(variant)) for variant, model in self.pairs],
             self.repeats,
         )
 

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from schemawright.app.project.model import Case, Expected, Project
 from schemawright.app.schema.values import brief, count, listing
@@ -114,18 +114,21 @@ class Figures:
         return " · ".join([arm.letter, *words])
 
     def since(self, earlier: "Figures") -> list[Change]:
-        """For the arms and the cases that both runs have. Where they share no arm, the first of each stand in."""
+        """For the arms and the cases that both runs have."""
         places = {key: number for number, key in enumerate(earlier.results.cases)}
         shared = [(number, places[key]) for number, key in enumerate(self.results.cases) if key in places]
         olds = {old.arm: old for old in earlier.arms}
-        pairs = [(n, olds[arm.arm]) for n, arm in enumerate(self.arms) if arm.arm in olds] or [(0, earlier.arms[0])]
+        pairs = [(n, olds[arm.arm]) for n, arm in enumerate(self.arms) if arm.arm in olds]
         changes = []
         for number, old in pairs:
             cells = [(case, old.cells[place], self.arms[number].cells[case]) for case, place in shared]
             drops = {case: b.rate.value - a.rate.value for case, a, b in cells if a.rate and b.rate}
             worse = sorted(((case, a) for case, a, _ in cells if drops.get(case, 0) < 0), key=lambda w: drops[w[0]])
-            found = compare([a.counts for _, a, _ in cells], [b.counts for _, _, b in cells], len(pairs))
-            changes.append(Change(number, found, worse))
+            keys = [self.results.cases[case] for case, _ in shared]
+            found = compare(
+                _pooled(keys, [a for _, a, _ in cells]), _pooled(keys, [b for _, _, b in cells]), len(pairs)
+            )
+            changes.append(Change(number, _once_ended(found, self.results), worse))
         return changes
 
 
@@ -137,19 +140,37 @@ def figures_of(results: Results) -> Figures:
         cell.passed += trial.state == "passed"
         cell.failed += trial.state == "failed"
         cell.errors += trial.state == "error"
-    arms = [_arm(arm, number, cells) for number, (arm, cells) in enumerate(zip(results.arms, grid, strict=True))]
+    arms = [
+        _arm(arm, number, cells, results.cases)
+        for number, (arm, cells) in enumerate(zip(results.arms, grid, strict=True))
+    ]
     # A variant is set against the first on its own model, and that one against the first model's.
     firsts = {arm.model: number for number, arm in reversed(list(enumerate(results.arms)))}
     pairs = [(n, 0 if firsts[arm.model] == n else firsts[arm.model]) for n, arm in enumerate(results.arms)][1:]
-    counts = [[cell.counts for cell in cells] for cells in grid]
-    return Figures(results, arms, [Contrast(n, m, compare(counts[m], counts[n], len(pairs))) for n, m in pairs])
+    counts = [_pooled(results.cases, cells) for cells in grid]
+    contrasts = [Contrast(n, m, _once_ended(compare(counts[m], counts[n], len(pairs)), results)) for n, m in pairs]
+    return Figures(results, arms, contrasts)
+
+
+def _pooled(keys: list[str], cells: list[Cell]) -> list[tuple[int, int]]:
+    """Copies of a case are its repeats, not further evidence."""
+    pools: dict[str, tuple[int, int]] = {}
+    for key, cell in zip(keys, cells, strict=True):
+        passed, judged = pools.get(case := key.partition("-")[0], (0, 0))
+        pools[case] = passed + cell.passed, judged + cell.passed + cell.failed
+    return list(pools.values())
+
+
+def _once_ended(comparison: Comparison, results: Results) -> Comparison:
+    """Stopping to look, and going on if it does not please, would find differences that are not there."""
+    return comparison if len(results.trials) == results.planned else replace(comparison, verdict="cannot tell yet")
 
 
 def letter_of(number: int) -> str:
     return chr(ord("A") + number % 26) + (str(number // 26 + 1) if number >= 26 else "")
 
 
-def _arm(arm: Arm, number: int, cells: list[Cell]) -> ArmFigures:
+def _arm(arm: Arm, number: int, cells: list[Cell], keys: list[str]) -> ArmFigures:
     trials = [trial for cell in cells for trial in cell.trials]
     seconds = sorted(trial.seconds for trial in trials if trial.state != "error") or [0.0]
     costs = [trial.cost for trial in trials]
@@ -160,7 +181,7 @@ def _arm(arm: Arm, number: int, cells: list[Cell]) -> ArmFigures:
         sum(cell.passed for cell in cells),
         sum(cell.failed for cell in cells),
         sum(cell.errors for cell in cells),
-        pass_rate([cell.counts for cell in cells]),
+        pass_rate(_pooled(keys, cells)),
         Counter(trial.kind for trial in trials if trial.kind),
         Counter(pair for trial in trials for pair in trial.pairs),
         sum(trial.input_tokens for trial in trials),

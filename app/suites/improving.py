@@ -17,13 +17,13 @@ from schemawright.app.run.summary import dollars
 from schemawright.app.schema.document import Document, field_name
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, compact, count, free_name, shorten
-from schemawright.app.suites.drafting import TEXT, Writer, entries_of, gist
 from schemawright.app.suites.estimate import Estimate, estimate
 from schemawright.app.suites.experiment import Experiment
 from schemawright.app.suites.figures import Figures, expectation, figures_of, in_points
 from schemawright.app.suites.runner import Runner
 from schemawright.app.suites.statistics import Comparison, compare
 from schemawright.app.suites.trials import Results, Trial, digest
+from schemawright.app.suites.writer import TEXT, Writer, entries_of, gist
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.messages import Usage
 from schemawright.providers.prices import cost_of

@@ -9,7 +9,7 @@ from dataclasses import replace
 from schemawright.app.project.model import Case
 from schemawright.app.run import Engine, Setup
 from schemawright.app.run.checks import Check
-from schemawright.app.run.events import Errored, Finished, Notice, Replied, Returned, Step
+from schemawright.app.run.events import Errored, Finished, Notice, Replied, Step
 from schemawright.app.run.models import Model
 from schemawright.app.run.results import Answer, RealTool
 from schemawright.app.run.summary import dollars
@@ -94,22 +94,30 @@ class Runner:
         model, setup = self._models[spec], self._setup(case, place[1])
         pace = self._paces[model.connection.name]
         failures = Counter[bool]()  # by whether it was a rate limit, so that those use up no other tries
-        costs: list[float] = []  # of each try, as far as it is known
+        costs: list[float] = []  # of each reply, as far as it is known
+        steps: list[Step] = []
+
+        def pay(replied: Replied) -> bool:
+            costs.append(replied.cost or 0)
+            self.spent += costs[-1]
+            if replied.discarded and not replied.reply.usage:
+                self._note("Some replies broke off without their counts of tokens, so the cost leaves them out.")
+            return self.spent < self.experiment.max_cost
+
         while True:
             async with pace.turn():
                 if self.spent >= self.experiment.max_cost:
                     return None
                 if spec in self._given_up:
                     return Trial(*place, "error", detail=f"Not sent. {self._given_up[spec]}"[:400]), []
-                steps = await attempt(case, model, setup)
-                costs.append(sum(step.cost or 0 for step in steps if isinstance(step, Replied)))
-                self.spent += costs[-1]
+                if not (steps := await attempt(case, model, setup, steps, pay) or []):
+                    return None
                 wait = self._wait_after(steps, failures, pace)
             if wait is None:
                 break
             await asyncio.sleep(wait)
         self._learn(spec, steps)
-        trial = await trial_of(place, case, setup, steps)
+        trial = await trial_of(place, case, setup, steps, self.experiment.project)
         return trial if trial.cost is None else replace(trial, cost=sum(costs)), steps
 
     def _wait_after(self, steps: list[Step], failures: Counter[bool], pace: pacing.Pace) -> float | None:
@@ -120,8 +128,6 @@ class Runner:
         failures[limited := _is_rate_limit(last := steps[-1])] += 1
         tried = failures[limited]
         doubling = min(pacing.FIRST_WAIT * 2 ** (tried - 1), 30)
-        if _has_acted(steps):
-            return None  # from the start, it would act again
         if isinstance(last, Replied):
             return doubling if tried < _TRIES and last.reply.end in (End.CUT_OFF, End.SCHEMA_FAILED) else None
         if not isinstance(last, Errored) or not last.error.passing:
@@ -134,14 +140,18 @@ class Runner:
             return 0 if tried < _TRIES_WHEN_LIMITED else None
         return wait if tried < _TRIES else None
 
+    def _note(self, text: str) -> None:
+        notices = self.results.notices
+        notices += [text] * (text not in notices and len(notices) < _MOST_NOTICES)
+
     def _learn(self, spec: str, steps: list[Step]) -> None:
         """What the user should hear once, and whether this model is worth asking again."""
-        notices, error = self.results.notices, error_of(steps)
+        error = error_of(steps)
         texts = [step.text for step in steps if isinstance(step, Notice) and not step.kind]
         if not error and any(isinstance(step, Replied) and step.cost is None for step in steps):
             texts.append(f"What {spec} costs is not known, so the cap on cost does not hold it.")
         for text in texts:
-            notices += [text] * (text not in notices and len(notices) < _MOST_NOTICES)
+            self._note(text)
         if not error:
             self._answered.add(spec)
         elif not isinstance(last := steps[-1], Finished):
@@ -149,7 +159,7 @@ class Runner:
             self._errors[spec] += not fault or fault.status not in (400, 413, 422)  # those may be about one case
             wait = fault.retry_after or 0 if fault else 0
             final = fault and (fault.status in (401, 402) or (fault.status == 429 and not fault.passing))
-            hopeless = self._errors[spec] >= _HOPELESS or (_is_rate_limit(last) and not _has_acted(steps))
+            hopeless = self._errors[spec] >= _HOPELESS or _is_rate_limit(last)
             if final or wait > pacing.LONGEST_WAIT or (hopeless and spec not in self._answered):
                 self._given_up[spec] = error
 
@@ -202,10 +212,6 @@ class Runner:
 
 def _is_rate_limit(step: Step) -> bool:
     return isinstance(step, Errored) and step.error.status in (429, 529)
-
-
-def _has_acted(steps: list[Step]) -> bool:
-    return any(isinstance(step, Returned) and step.result.real for step in steps)
 
 
 async def run_suite(experiment: Experiment, engine: Engine | None = None) -> Results:

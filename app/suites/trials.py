@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 from weakref import WeakKeyDictionary
 
-from schemawright.app.project.model import Case
+from schemawright.app.project.model import Case, Variant
 from schemawright.app.project.storage import stored
 
 _digests: WeakKeyDictionary[Case, str] = WeakKeyDictionary()
@@ -20,6 +20,7 @@ class Arm:
 
     variant: str
     model: str
+    wording: str = field(default="", compare=False)  # a digest of the variant as it was run
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,10 @@ class Results:
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def wording_of(variant: Variant) -> str:
+    return digest(stored(variant, "name"))
 
 
 def keys_of(cases: Sequence[Case]) -> list[str]:

@@ -235,3 +235,10 @@ def test_a_report_is_saved(app, page, tmp_path):
     app.pick_file(tmp_path / "report.json")
     app.settle()
     assert json.loads((tmp_path / "report.json").read_text())["passed"] == 13
+
+
+def test_a_variant_that_was_edited_since_its_run_cannot_be_adopted(app, page):
+    run(app)
+    page.cases.change("Edit", lambda suite: replace(suite, variants=(replace(CLEAR, system="Untested."),)))
+    app.settle()
+    assert not page.cards.cards[1].adopt.isVisible()

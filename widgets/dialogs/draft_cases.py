@@ -3,117 +3,21 @@
 import asyncio
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QListWidgetItem, QProgressBar, QSpinBox, QTreeWidgetItem, QWidget
-from shiboken6 import isValid
+from PySide6.QtWidgets import QListWidgetItem, QTreeWidgetItem, QWidget
 
 from schemawright.app.project.model import Case, Suite
-from schemawright.app.run.summary import dollars
 from schemawright.app.schema.values import count
 from schemawright.app.suites.drafting import Drafter
 from schemawright.app.suites.estimate import Estimate
 from schemawright.app.suites.experiment import DEFAULT_CAP
 from schemawright.app.suites.figures import expectation
-from schemawright.widgets.dialogs.questions import Dialog
-from schemawright.widgets.lists import combo, list_box, table
+from schemawright.widgets.dialogs.writing import WriterDialog, number_box
+from schemawright.widgets.lists import list_box, table
 from schemawright.widgets.model_access import ModelAccess
-from schemawright.widgets.parts import button, label, row, set_look, tip
-from schemawright.widgets.tasks import Job
+from schemawright.widgets.parts import button, label, row, tip
 from schemawright.widgets.workspace import Workspace
 
 _CHECKED = Qt.CheckState.Checked
-
-
-def number_box(name: str, least: int, most: int, value: int) -> QSpinBox:
-    made = QSpinBox(minimum=least, maximum=most, value=value, prefix=f"{name}: ")
-    made.setAccessibleName(name)
-    return made
-
-
-class WriterDialog(Dialog):
-    """Work for a model of the user's choice: it cannot start before its cost is shown, and it can be stopped."""
-
-    def __init__(self, parent: QWidget, title: str, access: ModelAccess, verb: str, cap: float) -> None:
-        super().__init__(parent, title, 920, 620)
-        self._access = access
-        self.model = combo("The model that writes", narrow=True)
-        for spec, name in access.offered().items():
-            self.model.addItem(name, spec)
-        self.model.setCurrentIndex(max(self.model.findData(access.spec), 0))
-        self.cap = QDoubleSpinBox(prefix="Cap: $", decimals=2 if cap >= 0.01 else 6)
-        self.cap.setRange(min(cap, 0.01), max(cap, 10_000))
-        self.cap.setValue(cap)
-        self.cap.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
-        self.cap.setAccessibleName("Cap on cost, in US dollars")
-        self.cost = label(wrap=True, selectable=True)
-        self.status = label(wrap=True, selectable=True)
-        self.progress = QProgressBar(textVisible=False)
-        self.progress.setAccessibleName("Progress")
-        self.job = Job(self, lambda error: self.say(f"✕ {error} {self.status.text()}", "bad"))
-        self._planning = Job(self, self._refuse)
-        self.start = button(verb, lambda: self.job.start(self._run()))
-        self.stop = button("Stop", self.job.cancel)
-        self.choices: list[QWidget] = [self.model, self.cap, self.start]
-        self.model.currentIndexChanged.connect(self.replan)
-        self.cap.valueChanged.connect(self.replan)
-        self.finished.connect(self.job.cancel)
-        self.finished.connect(self._planning.cancel)
-
-    async def plan(self) -> tuple[str, Estimate]:
-        raise NotImplementedError
-
-    async def work(self) -> None:
-        raise NotImplementedError
-
-    def show_outcome(self, stopped: bool) -> None:
-        raise NotImplementedError
-
-    def say(self, text: str, look: str = "") -> None:
-        self.status.setText(text.strip())
-        set_look(self.status, look)
-
-    def show_progress(self, text: str, done: int, planned: int, spent: float) -> None:
-        self.progress.setMaximum(planned)
-        self.progress.setValue(done)
-        self.say(f"{text}… {done:,} of {planned:,}" + f", {dollars(spent)} so far" * bool(spent), "muted")
-
-    def set_running(self, running: bool) -> None:
-        for widget in self.choices:
-            widget.setEnabled(not running)
-        self.stop.setVisible(running)
-        self.progress.setVisible(running)
-
-    def replan(self) -> None:
-        self.start.setEnabled(False)
-        self._planning.start(self._plan())
-
-    async def _plan(self) -> None:
-        words, estimate = await self.plan()
-        if estimate.cost is None:
-            words += " The cap counts only what has a known price."
-        elif estimate.cost > self.cap.value():
-            words += " That is over the cap, so it will probably stop early."
-        self.cost.setText(words)
-        set_look(self.cost, "")
-        self.start.setEnabled(True)
-
-    def _refuse(self, reason: str) -> None:
-        self.cost.setText(f"✕ {reason}".strip())
-        set_look(self.cost, "bad")
-
-    async def _run(self) -> None:
-        self.set_running(True)
-        self.progress.reset()
-        self.say("Opening the model…", "muted")
-        stopped = False
-        try:
-            await self.work()
-        except asyncio.CancelledError:
-            stopped = True
-            raise
-        finally:
-            if isValid(self):  # closing the dialog cancels this, and deletes the widgets
-                self.set_running(False)
-                self.show_outcome(stopped)
 
 
 class DraftCasesDialog(WriterDialog):

@@ -16,7 +16,7 @@ from schemawright.app.suites.experiment import Experiment
 from schemawright.app.suites.improving import MOST_PROPOSALS, WEAR, Improver, Proposal, with_proposal_adopted
 from schemawright.providers.connections import LOCAL
 from schemawright.providers.errors import SchemawrightError
-from schemawright.widgets.dialogs.draft_cases import WriterDialog, number_box
+from schemawright.widgets.dialogs.writing import WriterDialog, number_box
 from schemawright.widgets.lists import table
 from schemawright.widgets.model_access import ModelAccess, model_title
 from schemawright.widgets.parts import button, label, row, set_look

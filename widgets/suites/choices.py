@@ -52,7 +52,8 @@ class Choices(QObject):
     def experiment(self, project: Project, suite: Suite) -> Experiment:
         variants = [variant for variant in (CURRENT, *suite.variants) if variant.name not in self._left_out]
         repeats = self.repeats.currentData()
-        return Experiment(project, suite, self.specs, variants or [CURRENT], repeats, self.concurrency, self.max_cost)
+        limits = self.concurrency, self.max_cost
+        return Experiment(project, suite, self.specs, variants or [CURRENT], repeats, *limits, reach=self.server or "")
 
     def follow(self, suite: Suite) -> None:
         self._suite = suite

@@ -35,7 +35,6 @@ from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
 _EMPTY = "A case is a prompt and what should happen. Type one below, paste rows from a spreadsheet, or draft some."
-_REPORTS = {".html": "html", ".xml": "junit", ".json": "json"}
 
 
 class TestsPage(QWidget):
@@ -160,8 +159,10 @@ class TestsPage(QWidget):
     def _show_figures(self) -> None:
         runs, figures = self.runs, self.runs.figures
         self.table.cases.show_figures(figures, runs.places)
-        adoptable = {variant.name for variant in runs.suite.variants if not runs.running}
-        self.cards.show_figures(figures, adoptable, running=runs.running)
+        adoptable = {
+            arm for arm in range(len(figures.arms) if figures else 0) if runs.variant_of(arm) and not runs.running
+        }
+        self.cards.show_figures(figures, adoptable)
         self.side.show_figures()
         self._bar.setVisible(figures is not None)
         self._progress.setText(f"{figures.done:,} of {figures.results.planned:,} done" if figures else "")
@@ -260,15 +261,13 @@ class TestsPage(QWidget):
             TrialsDialog(self, self._workspace, self.runs, figures, title, trials).open()
 
     def save_report(self) -> None:
-        from schemawright.app.suites.reports import write_report
+        from schemawright.app.suites.reports import format_of, write_report
 
         async def saving() -> None:
             runs, kinds = self.runs, "Web page (*.html);;JUnit (*.xml);;JSON (*.json)"
             path = await ask_path(self, "Save a report", Path.cwd() / "report.html", kinds, save=True, suffix=".html")
             if path and (figures := runs.figures):
-                if path.suffix.lower() not in _REPORTS:
-                    raise SchemawrightError("End the report's name in .html, .xml or .json.")
-                kind, project = _REPORTS[path.suffix.lower()], self._workspace.project
+                kind, project = format_of(path), self._workspace.project
                 await asyncio.to_thread(
                     write_report, path, kind, figures, project, runs.suite.cases, runs.earlier, runs.store
                 )

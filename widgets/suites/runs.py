@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from schemawright.app.project.model import Case, Suite
+from schemawright.app.project.model import Case, Suite, Variant
 from schemawright.app.run import Engine
 from schemawright.app.suites import Experiment, Figures, Results, Runner, figures_of
 from schemawright.app.suites.store import SuiteStore
-from schemawright.app.suites.trials import keys_of
+from schemawright.app.suites.trials import keys_of, wording_of
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
@@ -37,6 +37,12 @@ class Runs(QObject):
     @property
     def running(self) -> bool:
         return self.runner is not None
+
+    def variant_of(self, arm: int) -> Variant | None:
+        """The one that the arm on show measured, unless that has been edited since."""
+        tested = self.figures.results.arms[arm] if self.figures else None
+        same = (each for each in self.suite.variants if tested and each.name == tested.variant)
+        return next((each for each in same if tested and wording_of(each) == tested.wording), None)
 
     def stop(self) -> None:
         self._running.cancel()

@@ -91,7 +91,7 @@ class SidePane(QFrame):
         )
         self._show_kinds(figures, number)
         self._notices.setText(inert("\n".join(shorten(notice, 300) for notice in figures.results.notices[:5])))
-        self._show_diff(figures.arms[number].arm.variant)
+        self._show_diff(runs.variant_of(number))
         self._changes.setVisible(runs.earlier is not None and not runs.running)
         if runs.earlier and not runs.running:
             self._before = [run for run in runs.past if run.started < figures.results.started]
@@ -120,9 +120,8 @@ class SidePane(QFrame):
         parts.clear(self._kinds)
         self._kinds.addLayout(column(4, label("Failures" if links else "No failures", "strong"), *links, spacing=2))
 
-    def _show_diff(self, name: str) -> None:
+    def _show_diff(self, variant: Variant | None) -> None:
         project = self._workspace.project
-        variant = next((each for each in self._runs.suite.variants if each.name == name), None)
         self._wording.setVisible(variant is not None)
         if variant and self._diffed != (project, variant):
             self._diffed = project, variant
@@ -135,7 +134,9 @@ class SidePane(QFrame):
         change = next((each for each in await in_worker(figures.since, earlier) if each.arm == number), None)
         parts.clear(self._worse)
         if change is None or not change.comparison.cases:
-            self._worse.addWidget(label("That run has no cases in common with this arm.", "muted", wrap=True))
+            self._worse.addWidget(
+                label("That run did not try these cases with this variant and model.", "muted", wrap=True)
+            )
         else:
             self._worse.addLayout(column(*self._worse_cases(figures, change), spacing=2))
 

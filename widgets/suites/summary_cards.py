@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 from schemawright.app.run.summary import dollars
 from schemawright.app.suites import Figures
 from schemawright.app.suites.figures import in_points
+from schemawright.app.suites.report_contents import percent
 from schemawright.app.suites.statistics import Interval
 from schemawright.widgets import parts
 from schemawright.widgets.parts import STRETCH, button, column, label, panel, row, set_look, tip
@@ -55,12 +56,12 @@ class ArmCard(QFrame):
         lines = head, row(self.rate, STRETCH, self.verdict), self.bar, self.interval, self.spending, self.gap
         self.setLayout(column(*lines, STRETCH, margins=(12, 9, 12, 8), spacing=3))
 
-    def show_arm(self, figures: Figures, number: int, *, adoptable: bool, running: bool) -> None:
+    def show_arm(self, figures: Figures, number: int, *, adoptable: bool) -> None:
         arm = figures.arms[number]
         contrast = next((each for each in figures.contrasts if each.arm == number), None)
         self.title.setText(figures.title(number))
         self.title.setToolTip(tip(f"{arm.arm.variant} on {arm.arm.model}"))
-        self.rate.setText(f"{arm.rate.value:.0%}" if arm.rate else "–")
+        self.rate.setText(percent(arm.rate.value) if arm.rate else "–")
         self.bar.rate = arm.rate
         self.bar.update()
         span = f"95% interval {arm.rate.low * 100:.0f} to {arm.rate.high * 100:.0f} · " if arm.rate else ""
@@ -71,8 +72,7 @@ class ArmCard(QFrame):
         )
         self.adopt.setText(f"Adopt {arm.letter}")
         self.adopt.setVisible(adoptable)
-        # Watching a verdict, and stopping when it pleases, would find differences that are not there.
-        if contrast and not running:
+        if contrast and figures.done == figures.results.planned:
             mark, look = _VERDICTS[verdict := contrast.comparison.verdict]
             other = figures.arms[contrast.against].letter
             self.verdict.setText(f"{mark} {verdict.capitalize()}" + f" than {other}" * (look != "muted"))
@@ -93,7 +93,7 @@ class SummaryCards(QScrollArea):
         self._row = row(margins=(16, 0, 16, 4), spacing=10)
         self.setWidget(panel(self._row, "page"))
 
-    def show_figures(self, figures: Figures | None, adoptable: set[str], *, running: bool) -> None:
+    def show_figures(self, figures: Figures | None, adoptable: set[int]) -> None:
         self.setVisible(figures is not None)
         if figures is None:
             return
@@ -105,4 +105,4 @@ class SummaryCards(QScrollArea):
                 self._row.addWidget(card, 1)
             self.setFixedHeight(128 if len(self.cards) == 1 else 166 if len(self.cards) < 4 else 186)
         for number, card in enumerate(self.cards):
-            card.show_arm(figures, number, adoptable=figures.arms[number].arm.variant in adoptable, running=running)
+            card.show_arm(figures, number, adoptable=number in adoptable)

@@ -76,3 +76,15 @@ def test_a_version_is_found_after_a_rename_or_a_deletion():
 def test_a_new_definition_does_not_inherit_a_deleted_ones_versions():
     project = with_new(replace(FIRST, definitions=()), "tool", PAY)
     assert project.tools[0].id != "pay"
+
+
+def test_a_reference_of_the_output_schema_must_be_there_too():
+    tool = replace(PAY, schema=new_object())
+    with pytest.raises(SchemawrightError, match="not there to be frozen"):
+        with_published(Project(definitions=(tool,)), tool)
+
+
+def test_other_tools_rules_follow_the_name_of_a_restored_version():
+    guard = Definition("g", "tool", "g", new_object(), rules=(Rule("r", expression='results.all(r, r.tool != "new")'),))
+    project = with_restored(FIRST.with_changed(replace(PAY, name="new")).with_added(guard), "pay", 1)
+    assert '"pay"' in project.by_id["g"].rules[0].expression

@@ -3,6 +3,8 @@
 import pytest
 
 from schemawright.app.project.model import Rule
+from schemawright.app.project.renaming import with_tool_renamed
+from schemawright.app.project.versions import with_published
 from schemawright.app.run import Conversation, Decision, History, Request, run
 from schemawright.providers.errors import SchemawrightError
 from tests.app.run.bench import BANK, DONE, FIND, PAY, answering, bill, calling, find, pay, results, with_echo
@@ -111,3 +113,18 @@ async def test_what_is_high_risk_stays_strict_whatever_is_asked(bench, strictnes
 async def test_a_tool_with_side_effects_and_no_handler_is_pointed_out(bench):
     report = await bench.run(DONE, engine={"handlers": {"find": str}})
     assert "Nothing real stands behind pay" in report.steps[1]["text"]
+
+
+async def test_a_versions_rule_on_a_tool_since_renamed_blocks(bench):
+    bench.change(PAY, rules=(Rule("Not after a search", expression='!results.exists(r, r.tool == "find")'),))
+    bench.project = with_tool_renamed(with_published(bench.project, bench.project.by_id[PAY.id]), FIND, "seek")
+    only_pay = {"handlers": {"pay": bench.paid.append}}
+    assert results(await bench.run(calling(pay()), DONE, tools=["pay@1"], engine=only_pay)) == ["rule failed"]
+
+
+async def test_a_review_uses_the_version_that_was_asked_for(bench):
+    bench.project = with_published(bench.project, PAY)
+    bench.change(PAY, rules=(Rule("Never", expression="false"),))
+    await bench.run(calling(pay()), DONE, tools=["pay@1"], engine=NOBODY)
+    await bench.engine().review(waiting())
+    assert bench.paid == [5]

@@ -60,7 +60,7 @@ async def test_json_counts_trials_and_has_every_figure(trying, figures, written)
     assert list(data.items())[:4] == [("passed", 10), ("failed", 2), ("errors", 4), ("not_run", 0)]
     assert (data["model_written_cases"], data["cost"]) == (1, pytest.approx(12 * (10 * 0.15 + 5 * 0.6) / 1e6))
     first = data["arms"][0]
-    assert first["rate"]["low"] < first["rate"]["value"] == pytest.approx(2 / 3) and first["rate"]["high"] < 1
+    assert first["rate"]["low"] < first["rate"]["value"] == 0.5 and first["rate"]["high"] < 1  # a copy counts once
     assert (first["kinds"], first["tokens"]) == ({"wrong tool": 2}, {"input": 60, "output": 30})
     assert [list(each.values()) for each in first["confusion"]] == [["status", "status", 4], ["status", "refund", 2]]
     assert 0 < first["seconds"]["median"] <= first["seconds"]["p95"]

@@ -138,9 +138,11 @@ async def test_it_stops_at_the_cap_and_can_go_on(trying):
     assert (counts(await rest.run()), rest.stopped, len(trying.server.requests)) == ((10, 0, 0), "", 10)
 
 
-async def test_replies_that_were_paid_for_count_though_their_trial_began_again(trying):
+async def test_replies_that_were_paid_for_count_though_their_trial_met_an_error(trying):
     paid = calling(STATUS, usage=(1_000_000, 0))
-    trial = await trying.trial(replace(WHERE, whole=True), paid, BROKEN, paid, Turn("Done."), models=[PRICED])
+    trial = await trying.trial(
+        replace(WHERE, whole=True), paid, BROKEN, Turn("Done.", usage=(1_000_000, 0)), models=[PRICED]
+    )
     assert (trial.state, trial.cost) == ("passed", pytest.approx(0.3, abs=0.001))
 
 
@@ -190,7 +192,7 @@ async def test_a_real_tool_runs_only_in_a_whole_loop_and_when_told_to(trying, wh
     turns = calling(("pay_back", REFUND[1])), BROKEN
     await trying.trial(replace(WHERE, whole=whole), *turns, engine=engine, variants=[renamed])
     assert done == [REFUND[1]] * ran
-    assert len(trying.server.requests) == (2 if ran else 4 if whole else 1)  # what has acted does not begin again
+    assert len(trying.server.requests) == (4 if whole else 1)
 
 
 @pytest.mark.parametrize("keep", [True, False])
