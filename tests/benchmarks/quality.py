@@ -1,16 +1,15 @@
 """Prints the figures for lint and the adapter: SCHEMAWRIGHT_CORPUS=FOLDER uv run python -m tests.benchmarks.quality"""
 
-import json
 import os
 import platform
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from tests.app.lint.field_cases import CASES, miss
 from tests.benchmarks.adapt_quality import mcp_cases, measure, schema_cases
+from tests.benchmarks.bench import COMMAND, whole_process
 
 STRICT = ("openai-strict", "anthropic-strict")
 LINTED = (*STRICT, "gemini", "mcp")
@@ -24,15 +23,10 @@ for path in sys.argv[2:]:
 """
 
 
-def timed(command, check):
+def timed(command, status):
     """The median of five runs of a whole process."""
-    seconds = []
-    for _ in range(5):
-        started = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, text=True)
-        seconds.append(time.perf_counter() - started)
-        assert check(done), done.stderr
-    return statistics.median(seconds)
+    runs = [whole_process(command, status=status) for _ in range(5)]
+    return statistics.median(figures["seconds"] for _, figures in runs)
 
 
 def main():
@@ -41,11 +35,11 @@ def main():
     print(f"Field cases with the right verdict and pointer: {sum(not miss(case) for case in CASES)} of {len(CASES)}")
 
     files = sorted(map(str, corpus.glob("mcp/*.json")))
-    lint = [Path(sys.executable).with_name("schemawright"), "lint", *files, "--format", "json"]
-    seconds = timed(lint + [f"--target={name}" for name in LINTED], lambda done: json.loads(done.stdout)["findings"])
+    lint = [COMMAND, "lint", *files, "--format", "json"]
+    seconds = timed(lint + [f"--target={name}" for name in LINTED], (1,))
     print(f"Linting the MCP tools for {', '.join(LINTED)}, whole process: {seconds:.2f} s")
     for target in STRICT:
-        seconds = timed([sys.executable, "-c", ADAPT_ALL, target, *files], lambda done: done.returncode == 0)
+        seconds = timed([sys.executable, "-c", ADAPT_ALL, target, *files], (0,))
         print(f"Adapting the MCP tools for {target}, whole process: {seconds:.2f} s")
 
     for title, cases in (("MCP tools", mcp_cases), ("schemas", schema_cases)):

@@ -1,145 +1,154 @@
-"""Times the window: python -m tests.benchmarks.window. Set DISPLAY to use a real one."""
+"""Each feature through the window. The longer flows have files of their own."""
 
 import asyncio
-import json
-import os
-import random
-import statistics
 import sys
-import tempfile
 import time
-from pathlib import Path
+from statistics import median
 
-os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if os.environ.get("DISPLAY") else "offscreen")
-os.environ["SCHEMAWRIGHT_HOME"] = tempfile.mkdtemp()
-
-import qasync
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QApplication
-
-from schemawright.app.project import save_project
-from schemawright.app.project.fields import new_object
-from schemawright.app.project.model import Definition, Project
-from schemawright.widgets import tasks
-from schemawright.widgets.application import prepare
+from schemawright.app.project.edits import Place
+from schemawright.app.project.model import Project
 from schemawright.widgets.design.field_model import DESCRIPTION, NAME, TYPE
-from schemawright.widgets.project_file import EXAMPLE
-from schemawright.widgets.window import Window
+from schemawright.widgets.design.page import FIELDS, RULES, TRY
+from tests.benchmarks import inputs
+from tests.benchmarks.bench import whole_process
+from tests.benchmarks.history import history
+from tests.benchmarks.suites import suites
+from tests.benchmarks.transcript import run
 
-REPEATS = 9
-FIELDS = [
-    {"type": "string", "maxLength": 80},
-    {"type": "string"},
-    {"type": "integer", "minimum": 0},
-    {"type": "boolean"},
-    {"type": "string", "enum": ["low", "normal", "high"]},
-    {"type": "array", "items": {"type": "string"}},
-]
+__all__ = ["history", "run", "suites"]
+
+SHAPES = {"many tools": inputs.many_tools, "one wide tool": inputs.one_wide_tool}
 
 
-def made_up(count, chance):
-    fields = {f"field_{n}": chance.choice(FIELDS) | {"description": f"Field number {n}"} for n in range(count)}
-    return json.loads(
-        json.dumps(new_object(**fields) | {"required": [name for name in fields if chance.random() < 0.7]})
+def start(bench):
+    path, started = inputs.saved(bench, inputs.many_tools(bench)), time.time()
+    output, figures = whole_process([sys.executable, "-m", "tests.benchmarks.stage", path])
+    usable, stall, stall_cpu = map(float, output.split())
+    figures |= {"seconds": usable - started, "stall": stall, "stall_cpu": stall_cpu}
+    bench.record("until the findings show; then idle", **figures, most_seconds=1, most_mib=200)
+
+
+async def _design(stage, title, project):
+    window, form = stage.window, stage.window.design.form
+    path, painted, found = inputs.saved(stage.bench, project), [], []
+
+    def type_in(row, column, text):
+        form.setCurrentIndex(index := form.fields.index(row % form.fields.rowCount(), column))
+        form.commands.typed(index, text)
+
+    async def edit():
+        for change in (
+            lambda: type_in(0, DESCRIPTION, "New words"),
+            lambda: type_in(0, NAME, "renamed"),
+            lambda: type_in(-1, NAME, "added"),
+            lambda: type_in(-2, TYPE, "boolean"),
+            window.workspace.undo.undo,
+        ):
+            started = time.perf_counter()
+            change()
+            stage.paint()
+            painted.append(time.perf_counter() - started)
+            await stage.findings()
+            found.append(time.perf_counter() - started)
+            await asyncio.sleep(0.01)
+
+    stage.forget_edits()
+    await stage.step(f"{title}: open", lambda: window.file.open(path), stage.paint, wait=False)
+    await stage.step(f"{title}: five kinds of edit", edit, wait=False)
+    assert window.workspace.schema["properties"]["added"]["type"] == "string"
+    stage.bench.record(f"{title}: the median edit, painted", seconds=median(painted))
+    stage.bench.record(f"{title}: its findings", seconds=median(found))
+    await stage.step(f"{title}: save", window.file.save)
+
+
+async def design(stage):
+    for title, make in (SHAPES | {"one nested tool": inputs.one_nested_tool}).items():
+        await _design(stage, title, make(stage.bench))
+
+
+async def import_(stage):
+    count, files = inputs.importable(stage.bench)
+    for title, path in files.items():
+        await stage.show(Project())
+        await stage.step(
+            title, lambda path=path: stage.window._importer(0).read_file(path), lambda: stage.dialog.take.click()
+        )
+        assert len(stage.window.workspace.project.tools) == count
+
+
+async def _dialogs(stage, openers):
+    for title, opener in openers.items():
+        await stage.step(title, opener, lambda: stage.dialog.reject())
+
+
+async def lint(stage):
+    window, project = stage.window, inputs.many_tools(stage.bench)
+    await stage.step("every tool", lambda: stage.show(project))
+    chosen = stage.bench.chance.choices(project.tools, k=10)
+    await stage.step("visit 10 tools", *(lambda tool=tool: window.workspace.reveal(Place(tool.id)) for tool in chosen))
+    await _dialogs(
+        stage, {"the compatibility grid": lambda: window.show_compatibility(0), "the palette": window.open_palette}
     )
 
 
-def projects():
-    chance = random.Random(7)
-    nested = new_object(**{f"group_{n}": made_up(50, chance) for n in range(100)})
-    for title, schemas in {
-        "1,000 tools": [made_up(8, chance) for _ in range(1000)],
-        "5,000 fields in one object": [made_up(5000, chance)],
-        "5,000 fields in 100 objects": [nested],
-    }.items():
-        tools = tuple(
-            Definition(f"t{n}", "tool", f"tool_{n}", schema, f"Does job {n}.") for n, schema in enumerate(schemas)
-        )
-        save_project(
-            Project(title, definitions=tools), path := Path(os.environ["SCHEMAWRIGHT_HOME"]) / f"{len(title)}.json"
-        )
-        yield title, path
+async def fix(stage):
+    for title, make in SHAPES.items():
+        await stage.show(project := make(stage.bench))
+
+        def fix_everything():
+            stage.window.design.findings.open_fix_all()
+            stage.dialog.unsafe.setChecked(True)
+            stage.dialog.everywhere.setChecked(True)
+
+        await stage.step(title, fix_everything, lambda: stage.dialog.apply.click())
+        assert stage.window.workspace.project is not project
 
 
-class Watch(QObject):
-    """The longest time that the GUI thread went without serving a timer."""
-
-    def __init__(self):
-        super().__init__()
-        self.last, self.longest = time.perf_counter(), 0
-        self.timer = QTimer(self, interval=1, timerType=Qt.TimerType.PreciseTimer)
-        self.timer.timeout.connect(self.tick)
-        self.timer.start()
-
-    def tick(self):
-        now = time.perf_counter()
-        self.last, self.longest = now, max(self.longest, now - self.last)
+async def adapt(stage):
+    window = stage.window
+    await stage.show(inputs.many_tools(stage.bench))
+    await _dialogs(stage, {"the request budget": window.show_budget})
+    await stage.show(inputs.one_wide_tool(stage.bench))
+    await stage.step("as sent", lambda: window.design.json.tabs.choose(1))
+    window.design.json.tabs.choose(0)
 
 
-async def settled():
-    while tasks.pending():
-        await asyncio.sleep(0.01)
+async def export(stage):
+    await stage.show(inputs.many_tools(stage.bench))
+    await stage.step("open the dialog", stage.window.export)
+    dialog = stage.dialog
+    for name in ("pydantic", "markdown"):
+        await stage.step(name, lambda name=name: dialog.form.setCurrentIndex(dialog.form.findData(name)))
+        assert dialog.result_shown.text
+    await stage.step("copy", dialog.copy.click)
 
 
-async def timed(window, action):
-    """Milliseconds until the window is painted, and until the findings of what is on screen are in."""
-    ready = asyncio.get_running_loop().create_future()
-
-    def arrived():
-        if not ready.done():
-            ready.set_result(time.perf_counter())
-
-    window.reviewer.sheet_ready.connect(arrived)
-    started = time.perf_counter()
-    if (waiting := action()) is not None:
-        await waiting
-    QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-    window.design.form.executeDelayedItemsLayout()
-    QApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)
-    painted = time.perf_counter()
-    found = await ready
-    window.reviewer.sheet_ready.disconnect(arrived)
-    await settled()
-    return (painted - started) * 1000, (found - started) * 1000
+async def rules(stage):
+    window, tabs = stage.window, stage.window.design.tabs
+    await stage.show(project := inputs.with_rules(stage.bench))
+    window.workspace.reveal(Place(project.named("get_order_status").id))
+    await stage.step("show and try them", lambda: tabs.choose(RULES), lambda: tabs.choose(TRY))
+    await stage.show(inputs.one_wide_tool(stage.bench))
+    await stage.step("try a value of one wide tool", lambda: tabs.choose(RULES), lambda: tabs.choose(TRY))
+    tabs.choose(FIELDS)
 
 
-async def main():
-    window = Window()
-    window.resize(1280, 720)
-    window.show()
-    await settled()
-    form, watch = window.design.form, Watch()
-    do = form.commands
-
-    def cell(column):
-        form.setCurrentIndex(index := form.fields.index(0, column))
-        return index
-
-    edits = {
-        "describe a field": lambda n: do.typed(cell(DESCRIPTION), f"Text {n}"),
-        "rename a field": lambda n: do.typed(cell(NAME), f"name_{n}"),
-        "add a field": lambda n: do.typed(form.fields.index(form.fields.rowCount() - 1, NAME), f"new_{n}"),
-        "undo": lambda n: window.workspace.undo.undo(),
-        "change a type": lambda n: do.typed(cell(TYPE), ("number", "boolean")[n % 2]),
-    }
-    print(f"{'':32}{'painted':>9}{'findings':>10}{'longest stall':>15}   (ms; edits are medians of {REPEATS})")
-    for title, path in [("The example", EXAMPLE), *projects()]:
-        window.file._saved = window.workspace.project
-        await asyncio.sleep(0.2)
-        watch.longest = 0
-        opening = await timed(window, lambda: window.file.open(path))  # noqa: B023
-        print(f"{title}\n  {'open':30}{opening[0]:9.0f}{opening[1]:10.0f}{watch.longest * 1000:15.0f}")
-        for name, edit in edits.items():
-            watch.longest = 0
-            runs = [await timed(window, lambda: edit(n)) for n in range(REPEATS)]  # noqa: B023
-            painted, found = (statistics.median(column) for column in zip(*runs, strict=True))
-            print(f"  {name:30}{painted:9.1f}{found:10.0f}{watch.longest * 1000:15.0f}")
-    await window.shut_down()
+async def publish(stage):
+    for title, make in SHAPES.items():
+        await stage.show(make(stage.bench))
+        await stage.step(f"one version, {title}", stage.window.show_versions, lambda: stage.dialog.publish.click())
+        assert len(stage.window.workspace.project.versions) == 1
 
 
-if __name__ == "__main__":
-    application = QApplication(sys.argv[:1])
-    application.setQuitOnLastWindowClosed(False)
-    prepare(application)
-    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
-        runner.run(main())
+async def diff(stage):
+    from schemawright.app.project.versions import with_published
+
+    project = inputs.one_wide_tool(stage.bench)
+    await stage.show(inputs.edited(with_published(project, project.tools[0]), stage.bench.chance))
+    await _dialogs(stage, {"the draft against a version": stage.window.show_versions})
+
+
+async def corpus(stage):
+    project = inputs.real_tools(stage.bench)
+    await stage.step("lint every tool", lambda: stage.show(project))
+    await _dialogs(stage, {"export": stage.window.export})
