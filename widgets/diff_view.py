@@ -17,8 +17,8 @@ _MARKS: dict[Verdict, tuple[str, Tone]] = {"safe": ("✓", "good"), "unknown": (
 _HEADINGS = {
     "Field": "An arrow marks a field of the tool's result.",
     "Change": "",
-    "Senders": "Safe if every value that was valid still is. Grey where the verdict above does not count it.",
-    "Readers": "Safe if every value that is valid now was valid before. Grey where the verdict above does not count it.",
+    "Senders": "Safe if every value that was valid still is. Grey where the verdict above ignores it.",
+    "Readers": "Safe if every value that is valid now was valid before. Grey where the verdict above ignores it.",
 }
 
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "import": "make a project from a file, an MCP server or Python code",
     "run": "send a prompt, run the tool loop and validate each step",
     "test": "run a suite of cases on a model, and say how often it does what they expect",
+    "diff": "say whether a change breaks those who send values or those who read them",
     "history": "search or export the runs that are kept",
     "serve": "offer the tools and their canned results as an MCP server",
     "publish": "keep the changed definitions as numbered versions",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 
 from schemawright.app.diff.difference import Difference, Part
 from schemawright.app.diff.schemas import diff_schemas
@@ -21,7 +22,7 @@ def paired(old: Project, new: Project, *, by_id: bool = True) -> list[tuple[Defi
     """Each tool and output schema with its other self, found by id and else by name."""
     before, after = old.tools + old.outputs, new.tools + new.outputs
     earlier: dict[Definition, Definition] = {}
-    for key in [lambda d: d.id] * by_id + [lambda d: d.name]:
+    for key in map(attrgetter, ["id", "name"] if by_id else ["name"]):
         taken = set(earlier.values())
         free: dict[object, list[Definition]] = {}
         for was in before:
