@@ -3,7 +3,7 @@
 import math
 import random
 import string
-from typing import Any
+from typing import Any, cast
 
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
@@ -14,6 +14,7 @@ from schemawright.app.schema.upgrade import upgraded
 _TRIES = 30
 _DEEPEST = 7
 _BUDGET = 20_000  # values, after which only required ones are made
+_REPEATS = 10_000  # for one pattern
 _FORMATS = {
     "date-time": "2027-01-15T09:30:00Z", "date": "2027-01-15", "time": "09:30:00Z", "duration": "P3D",
     "email": "name@example.com", "idn-email": "name@example.com", "hostname": "example.com",
@@ -37,6 +38,22 @@ def sample(contract: Contract, chance: random.Random, *, fill: float = 1.0) -> J
         if sampler.budget < -_BUDGET or contract.validator.is_valid(value):
             break
     return value
+
+
+class _Rationed:
+    """A source of chance that runs dry, since nested repeats such as (((a+)+)+)+ multiply without end."""
+
+    def __init__(self, chance: random.Random) -> None:
+        self._chance, self._left = chance, _REPEATS
+
+    def randint(self, least: int, most: int) -> int:
+        self._left -= (times := self._chance.randint(least, most))
+        if self._left < 0:
+            raise OverflowError
+        return times
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._chance, name)
 
 
 class _Sampler:
@@ -117,7 +134,9 @@ class _Sampler:
         import rstr
 
         try:
-            return str(rstr.Rstr(self.chance, printable=string.ascii_letters).xeger(pattern))
+            return str(
+                rstr.Rstr(cast(random.Random, _Rationed(self.chance)), printable=string.ascii_letters).xeger(pattern)
+            )
         except Exception:  # it reads Python's syntax, and fails in many ways on the rest
             return self.chance.choice(_WORDS)
 

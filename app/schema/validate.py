@@ -13,6 +13,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import lookup_recursive_ref
 
+from schemawright.app.schema import effort
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document, SchemaError
 from schemawright.app.schema.keywords import FORMATS, REFERENCES, Dialect
@@ -49,13 +50,18 @@ class Validator:
             node.schema.pop("$schema", None)
             node.schema.update(with_nullable_flag_read(node.schema))
         self._pointers = {id(node.raw): node.pointer for node in document.nodes.values() if node.schema}
+        # What a dynamic reference means depends on the way that led to it.
+        self._is_static = not any(
+            node.schema.keys() & {"$dynamicRef", "$recursiveRef"} for node in document.nodes.values()
+        )
         # An empty registry, or jsonschema would download remote references.
         made = _validator_class(document.dialect, formats)
         self._validator = self._run(lambda: made(document.root.raw, registry=Registry()))
 
     def problems(self, value: Json) -> list[Problem]:
         leaves = (leaf for error in self._errors(value) for leaf in _closest(error))
-        return list(self._run(lambda: dict.fromkeys(map(self._problem, leaves))))
+        with effort.validating(value, remembers=self._is_static):
+            return list(self._run(lambda: dict.fromkeys(map(self._problem, leaves))))
 
     def _errors(self, value: Json) -> _Errors:
         yield from self._validator.iter_errors(value)
@@ -63,7 +69,8 @@ class Validator:
     def is_valid(self, value: Json, subschema: Json = None) -> bool:
         """`subschema` is judged instead of the whole, with its references read from the whole."""
         validator = self._validator if subschema is None else self._validator.evolve(schema=subschema)
-        return bool(self._run(lambda: validator.is_valid(value)))
+        with effort.validating(value, remembers=self._is_static):
+            return bool(self._run(lambda: validator.is_valid(value)))
 
     def _run(self, check: Callable[[], Any]) -> Any:
         try:
@@ -159,6 +166,10 @@ def _validator_class(dialect: Dialect, formats: bool) -> Any:
         ours["unevaluatedProperties"] = _unevaluated_properties
     if dialect is Dialect.DRAFT2020:
         ours |= {"items": _items, "additionalItems": jsonschema.Draft7Validator.VALIDATORS["additionalItems"]}
+    ours |= {
+        name: effort.bounded(base.VALIDATORS[name])
+        for name in base.VALIDATORS.keys() & {*REFERENCES, "unevaluatedItems"}
+    }
     return jsonschema.validators.extend(base, ours)  # type: ignore[no-untyped-call]
 
 
@@ -203,6 +214,7 @@ def _evaluated(validator: Any, value: dict[str, Json], schema: Json) -> set[str]
         return set()
     if "additionalProperties" in schema or "unevaluatedProperties" in schema:
         return set(value)
+    effort.current.get().visit(_evaluated, schema, value)
 
     def fits(branch: Json) -> bool:
         return next(validator.descend(value, branch), None) is None
