@@ -1,4 +1,4 @@
-"""The project's file: opening and saving it, and keeping unsaved work safe from a crash."""
+"""The project's file: opening, saving and following it, and keeping unsaved work safe from a crash."""
 
 import asyncio
 import re
@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QFileSystemWatcher, QLockFile, QObject, QTimer, Signal
+from PySide6.QtWidgets import QDialog, QWidget
 
 from schemawright.app.formats.loading import load_file
 from schemawright.app.project import recovery
 from schemawright.app.project.files import write_file
 from schemawright.app.project.model import Project
-from schemawright.app.project.recovery import Origin, fingerprint
-from schemawright.app.project.storage import SUFFIX, project_bytes
+from schemawright.app.project.recovery import Drafts, Origin, fingerprint, fingerprint_of
+from schemawright.app.project.storage import SUFFIX, load_project, project_bytes
 from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
 from schemawright.resources import RESOURCES
@@ -28,7 +28,8 @@ _EXAMPLES = {"Shop support": "shop", "Invoice extraction": "invoices", "Office a
 EXAMPLES = {title: RESOURCES / "examples" / f"{name}{SUFFIX}" for title, name in _EXAMPLES.items()}
 EXAMPLE = EXAMPLES["Shop support"]
 _KINDS = f"Projects (*{SUFFIX});;Schemas and tool lists (*.json *.yaml *.yml);;All files (*)"
-_BACKUP_DELAY = 800  # ms
+_BACKUP_EVERY = 600  # ms
+_SETTLING = 300  # ms for git or an editor to finish writing
 
 
 class ProjectFile(QObject):
@@ -42,12 +43,16 @@ class ProjectFile(QObject):
         self._backup = recovery.folder() / f"{uuid.uuid4().hex}.json"
         self._lock = QLockFile(f"{self._backup}.lock")
         self._writing = asyncio.Lock()
-        self.backups = Job(self, lambda error: workspace.complained.emit(f"Unsaved work has no backup. {error}"))
-        self._timer = QTimer(self, singleShot=True, interval=_BACKUP_DELAY)
-        self._timer.timeout.connect(
-            lambda: self._timer.start() if self.backups.running else self.backups.start(self._back_up())
-        )
-        workspace.changed.connect(lambda: self._timer.isActive() or self._timer.start())
+        self.backups, self._following = Job(self), Job(self, workspace.complained.emit)
+        self._backed_up: object = None
+        self._timer = QTimer(self, interval=_BACKUP_EVERY)
+        self._timer.timeout.connect(self._back_up_if_due)
+        self._timer.start()
+        self._seen: str | None = None  # the fingerprint of what was last found on disk
+        self._watcher, self._settling = QFileSystemWatcher(self), QTimer(self, singleShot=True, interval=_SETTLING)
+        for signal in (self._watcher.fileChanged, self._watcher.directoryChanged):
+            signal.connect(lambda: self._settling.isActive() or self._settling.start())
+        self._settling.timeout.connect(self._look_at_disk)
 
     @property
     def path(self) -> Path | None:
@@ -55,12 +60,61 @@ class ProjectFile(QObject):
 
     @property
     def is_modified(self) -> bool:
-        return self._workspace.project is not self._saved
+        """The window holds something other than the file does, whichever of them has changed."""
+        return self._workspace.project is not self._saved or self._seen != self.origin.fingerprint
+
+    @property
+    def _drafts(self) -> Drafts:
+        return {
+            place: draft for place, draft in self._workspace.drafts.items() if place.id in self._workspace.project.by_id
+        }
 
     def _adopt(self, project: Project, origin: Origin, *, saved: bool = True) -> None:
-        self.origin, self._saved = origin, project if saved else None
+        self._belong_to(origin, project if saved else None)
         self._workspace.open(project)
         self.state_changed.emit()
+
+    def _belong_to(self, origin: Origin, saved: Project | None) -> None:
+        self._following.cancel()
+        self.origin, self._seen, self._saved = origin, origin.fingerprint, saved
+        self._watch()
+
+    def _watch(self) -> None:
+        """The folder too, since git and editors put a new file in the old one's place, or remove the folder itself."""
+        if watched := self._watcher.files() + self._watcher.directories():
+            self._watcher.removePaths(watched)
+        if self.path:
+            self._watcher.addPaths([str(each) for each in (self.path, *self.path.parents) if each.exists()][:2])
+
+    def _look_at_disk(self) -> None:
+        # A dialog may hold edits of the project as it is now.
+        in_dialog = any(dialog.isVisible() for dialog in self._window.findChildren(QDialog))
+        if in_dialog or self._following.running or self._writing.locked():
+            self._settling.start()
+        elif self.path:
+            self._watch()
+            self._following.start(self._follow(self.path))
+
+    async def _follow(self, path: Path) -> None:
+        workspace, on_disk = self._workspace, await asyncio.to_thread(fingerprint, path)
+        if on_disk == self._seen:
+            return
+        self._seen = on_disk
+        self.state_changed.emit()
+        if on_disk == self.origin.fingerprint:
+            return
+        if on_disk is None:
+            raise SchemawrightError(f"{path.name} is no longer on disk. Save writes it again.")
+        try:
+            project = await asyncio.to_thread(load_project, path)
+        except SchemawrightError as error:
+            raise SchemawrightError(f"{path.name} was changed on disk, and cannot be reloaded. {error}") from error
+        workspace.committing.emit()
+        if workspace.project is not self._saved or self._drafts:
+            raise SchemawrightError(f"{path.name} was changed on disk. Your edits are kept, and saving will ask first.")
+        self.origin, self._saved = Origin(str(path), on_disk), project
+        workspace.edit("Reload from disk", lambda _: project)
+        workspace.informed.emit(f"{path.name} was changed on disk, and is reloaded. Undo brings back what you had.")
 
     async def start(self, path: Path | None) -> None:
         """Opens the file asked for, or else the last one, or else the example. Then offers what a crash left."""
@@ -82,7 +136,7 @@ class ProjectFile(QObject):
 
     async def _offer(self, backup: Path) -> bool:
         try:
-            project, origin = await asyncio.to_thread(recovery.read_backup, backup)
+            project, origin, drafts = await asyncio.to_thread(recovery.read_backup, backup)
         except SchemawrightError as error:
             self._workspace.complained.emit(f"A copy of unsaved work in {backup.parent} cannot be read. {error}")
             return False
@@ -90,9 +144,11 @@ class ProjectFile(QObject):
         answer = await ask(self._window, "Unsaved work was found", words, "Restore", "Discard")
         if answer == "Restore":
             self._adopt(project, origin, saved=False)
-            await self._back_up()
-        if answer:
-            backup.unlink()
+            self._workspace.drafts.update(drafts)
+            if drafts:
+                self._workspace.reveal(next(iter(drafts)))
+        if answer == "Discard" or (answer and await self._back_up()):
+            _remove(backup)
         return answer == "Restore"
 
     async def _load(self, path: Path) -> None:
@@ -117,9 +173,7 @@ class ProjectFile(QObject):
     async def may_leave(self) -> bool:
         self._workspace.committing.emit()
         project = self._workspace.project
-        if unfinished := [
-            project.by_id[place.id].name for place in self._workspace.drafts if place.id in project.by_id
-        ]:
+        if unfinished := [project.by_id[place.id].name for place in self._drafts]:
             words = (
                 f"The JSON that you were typing for {listing(unfinished)} does not parse, so it is not in the project."
             )
@@ -162,27 +216,53 @@ class ProjectFile(QObject):
             named = replace(self._workspace.project, name=path.name.removesuffix(SUFFIX))
             self._workspace.edit("Rename project", lambda _: named)
         project = self._workspace.project
-        await asyncio.to_thread(write_file, path, await asyncio.to_thread(project_bytes, project))
-        self.origin, self._saved = Origin(str(path.resolve()), await asyncio.to_thread(fingerprint, path)), project
+        async with self._writing:
+            self._following.cancel()
+            content = await asyncio.to_thread(project_bytes, project)
+            await asyncio.to_thread(write_file, path, content)
+            # Of what was written: by now the file may hold another window's save.
+            self._belong_to(Origin(str(path.resolve()), await asyncio.to_thread(fingerprint_of, content)), project)
         self._workspace.undo.setClean()  # so that later typing is a step of its own
         self._remember(path)
         self.state_changed.emit()
         await self._back_up()
         return True
 
-    async def _back_up(self) -> None:
+    @property
+    def _unsaved(self) -> tuple[Project, Origin, Drafts] | None:
+        drafts = self._drafts
+        return (self._workspace.project, self.origin, drafts) if self.is_modified or drafts else None
+
+    def _back_up_if_due(self) -> None:
+        if not self.backups.running and self._unsaved != self._backed_up:
+            self.backups.start(self._back_up())
+
+    async def _back_up(self) -> bool:
         async with self._writing:
-            if not self.is_modified:
-                self._backup.unlink(missing_ok=True)
-                return
+            self._backed_up = unsaved = self._unsaved
+            if unsaved is None:
+                _remove(self._backup)
+                return True
             if not self._lock.isLocked():
                 with suppress(OSError):  # writing then fails too, and says why
                     self._backup.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
                 self._lock.tryLock(0)
-            await asyncio.to_thread(recovery.write_backup, self._backup, self._workspace.project, self.origin)
+            try:
+                await asyncio.to_thread(recovery.write_backup, self._backup, *unsaved)
+            except SchemawrightError as error:
+                self._workspace.complained.emit(f"Unsaved work has no backup. {error}")
+                return False
+            return True
 
     async def close(self) -> None:
         self._timer.stop()
-        self._saved = self._workspace.project
-        await self._back_up()
+        self._settling.stop()
+        self._watcher.blockSignals(True)
+        async with self._writing:
+            _remove(self._backup)
         self._lock.unlock()
+
+
+def _remove(backup: Path) -> None:
+    with suppress(OSError):  # a data folder that cannot be written must not keep the window from saving or closing
+        backup.unlink()

@@ -11,7 +11,7 @@ from itertools import islice, takewhile
 from schemawright.app.adapt.decoder import parse_json
 from schemawright.app.project.files import LARGEST_FILE
 from schemawright.app.project.model import Case, Expected, Project
-from schemawright.app.project.parsing import ParseError, parse
+from schemawright.app.project.parsing import ParseError, parse, refuse_conflict
 from schemawright.app.project.storage import stored
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief, compact, listing
@@ -31,6 +31,7 @@ def read_csv(text: str, project: Project) -> tuple[list[Case], list[str]]:
     text = re.sub("\r\n?", "\n", text.lstrip("\ufeff"))
     if not text.strip():
         raise ParseError("it is empty.")
+    refuse_conflict(text, table=True)
     stated = _STATED.match(text)
     text = text[stated.end() :] if stated else text
     separator, above = _headings_in(text, stated[1] if stated else _SEPARATORS)

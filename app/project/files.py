@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from schemawright.providers.errors import SchemawrightError
@@ -29,7 +30,7 @@ def to_bytes(text: str) -> bytes:
 def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """Afterwards the file holds either all of the new content or all of the old."""
     real = Path(os.path.realpath(path))
-    draft = real.with_name(f".{real.name}.{os.getpid()}.tmp")
+    draft = real.with_name(f".{real.name[:50]}.{os.urandom(4).hex()}.tmp")
     pieces = [data] if isinstance(data, bytes) else data
     try:
         if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
@@ -39,15 +40,26 @@ def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> 
         if real.exists() and not os.access(real, os.W_OK):
             raise PermissionError(0, "it is read-only")
         try:
-            draft.touch(mode)
+            draft.touch(mode, exist_ok=False)
             with draft.open("wb") as file:
+                if real.exists():  # first, or a private file's content could be read in the draft
+                    shutil.copymode(real, draft)
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
-            if real.exists():
-                shutil.copymode(real, draft)
             draft.replace(real)
+            _sync_folder(real.parent)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SchemawrightError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _sync_folder(folder: Path) -> None:
+    """So that the new name outlasts a power cut, on systems that let a folder be opened."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

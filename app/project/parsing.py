@@ -24,7 +24,7 @@ _COMMENTS = r"(?:\s|//[^\n]*|#[^\n]*|/\*.*?\*/)*+"
 _BRACKETED = re.compile(_COMMENTS + r"[\[{]", re.S)
 _NEXT_VALUE = re.compile(",?" + _BRACKETED.pattern, re.S)
 _ASSIGNED = re.compile(_COMMENTS + r"((?:(?:export|const|let|var) )*\w++(?::[\w\[\], .]++)? *+= *+)[\[{]", re.S)
-_CONFLICT = re.compile(r"^<{7} ", re.M)
+_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.M)
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep."
 _YAML_TAG = "tag:yaml.org,2002:"
 
@@ -82,18 +82,23 @@ def parse(content: bytes | str, *, several: bool = False) -> Parsed:
     text = re.sub("\r\n?", "\n", text)
     if not text.strip():
         raise ParseError("it is empty.")
+    refuse_conflict(text)  # first, since YAML can read the markers as text, and a fence can hide them
     data = _without_wrapping(text)
+    if not _BRACKETED.match(data):
+        return Parsed(_read_yaml(data), data, "yaml")
     try:
-        if not _BRACKETED.match(data):
-            return Parsed(_read_yaml(data), data, "yaml")
-        try:
-            return Parsed(_nested_within_limit(parse_json(data)), data, "json" if data is text else "loose")
-        except ValueError as error:
-            return (_read_lines(data) if several else None) or _read_loose(data, error)
-    except ParseError:
-        if conflict := _CONFLICT.search(text):
-            raise ParseError("the file holds an unresolved merge conflict.", line_of(text, conflict.start())) from None
-        raise
+        return Parsed(_nested_within_limit(parse_json(data)), data, "json" if data is text else "loose")
+    except ValueError as error:
+        return (_read_lines(data) if several else None) or _read_loose(data, error)
+
+
+def refuse_conflict(text: str, *, table: bool = False) -> None:
+    """In a table, a marker inside a quoted cell is part of that cell."""
+    quotes = counted = 0
+    for marker in _CONFLICT.finditer(text) if "<<<<<<<" in text or ">>>>>>>" in text else ():
+        quotes, counted = quotes + text.count('"', counted, marker.start()), marker.start()
+        if not (table and quotes % 2):
+            raise ParseError("the file holds an unresolved merge conflict.", line_of(text, marker.start()))
 
 
 def _without_wrapping(text: str) -> str:

@@ -1,9 +1,11 @@
 """Copies of unsaved work, kept in the user's data folder until it is saved or given up."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from schemawright.app.project.edits import Place, contract_at
 from schemawright.app.project.files import read_file, to_bytes, write_file
 from schemawright.app.project.model import Project
 from schemawright.app.project.parsing import parse
@@ -21,8 +23,22 @@ class Origin:
     fingerprint: str | None = None
 
 
+Drafts = Mapping[Place, tuple[str, Json]]  # half-typed JSON, and the schema that it started from
+
+
+@dataclass(frozen=True)
+class _Draft:
+    place: Place
+    text: str
+    overtaken: bool  # the schema has been edited since
+
+
 def fingerprint(path: Path) -> str | None:
-    return hashlib.sha256(read_file(path)).hexdigest() if path.is_file() else None
+    return fingerprint_of(read_file(path)) if path.is_file() else None
+
+
+def fingerprint_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def folder() -> Path:
@@ -33,14 +49,25 @@ def backups() -> list[Path]:
     return sorted(folder().glob("*.json"), key=lambda path: -path.stat().st_mtime)
 
 
-def write_backup(path: Path, project: Project, origin: Origin) -> None:
-    """A project file with one more key."""
-    write_file(path, to_bytes(compact(to_data(project) | {"origin": asdict(origin)})))
+def write_backup(path: Path, project: Project, origin: Origin, drafts: Drafts) -> None:
+    """A project file with two more keys."""
+    typed = [
+        asdict(_Draft(place, text, start != contract_at(project, place).schema))
+        for place, (text, start) in drafts.items()
+    ]
+    write_file(path, to_bytes(compact(to_data(project) | {"origin": asdict(origin), "drafts": typed})), 0o600)
 
 
-def read_backup(path: Path) -> tuple[Project, Origin]:
+def read_backup(path: Path) -> tuple[Project, Origin, Drafts]:
     from schemawright.providers.checked import checked
 
     data = checked(dict[str, Json], parse(read_file(path)).value, str(path))
     origin = checked(Origin, data.pop("origin", {}), str(path))
-    return from_data(data, str(path)), origin
+    typed = checked(list[_Draft], data.pop("drafts", []), str(path))
+    project = from_data(data, str(path))
+    drafts = {
+        draft.place: (draft.text, None if draft.overtaken else contract_at(project, draft.place).schema)
+        for draft in typed
+        if draft.place.id in project.by_id
+    }
+    return project, origin, drafts
