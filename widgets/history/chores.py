@@ -1,4 +1,4 @@
-"""Denying, deleting and exporting runs: the question first, then the work, off the GUI thread."""
+"""Denying, deleting, exporting and repairing: the question first, then the work, off the GUI thread."""
 
 import asyncio
 import threading
@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from schemawright.app.run.history import History, Run
+from schemawright.app.run.history.database import is_damaged, repair
 from schemawright.app.run.history.exporting import csv_lines, json_lines, write_lines
 from schemawright.app.run.history.figures import batches, runs_with
 from schemawright.app.schema.values import count
@@ -66,6 +67,20 @@ class Chores:
         finally:
             stopped.set()  # or closing the window would wait for a long export
         return f"Exported {count(written, 'run')} to {path}."
+
+    async def repair(self) -> str:
+        self._progress("Checking the history…")
+        if not await asyncio.to_thread(is_damaged, self._history.path):
+            return "The history is not damaged."
+        text = (
+            "The file is kept under another name. A new history takes over the runs that can still be read, and the "
+            "idempotency keys that keep an action from repeating. Let any run in another window end first."
+        )
+        if await ask(self._parent, "The history is damaged", text, "Set it aside"):
+            self._progress("Repairing the history…")
+            done = await asyncio.to_thread(repair, self._history.path)
+            await ask(self._parent, "A new history has started", str(done))
+        return ""
 
     async def _each(self, change: Callable[[Sequence[str]], None], ids: Sequence[str], doing: str) -> None:
         done = 0

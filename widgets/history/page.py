@@ -17,6 +17,7 @@ from schemawright.widgets.history.chores import Chores
 from schemawright.widgets.history.details import Details, Line, described
 from schemawright.widgets.history.filter_bar import FilterBar
 from schemawright.widgets.history.run_list import WIDTHS, RunList
+from schemawright.widgets.history.suite_runs import SuiteRunsDialog
 from schemawright.widgets.history.tables import painted_table, select_rows, selected_rows
 from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import STRETCH, button, column, label, panel, row, set_look, splitter
@@ -29,6 +30,7 @@ _NO_RUNS = "No runs yet. Send a prompt in the Playground, or with schemawright r
 class HistoryPage(QWidget):
     reopen_wanted = Signal(str)  # a run's id
     review_wanted = Signal(str)
+    suite_runs_deleted = Signal()
     changed = Signal()  # what the buttons allow
 
     def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
@@ -67,8 +69,10 @@ class HistoryPage(QWidget):
         self.keep_text.clicked.connect(self._keep_text)
         self._export_all = button("Export all shown…", self.export_shown)
         self._delete_all = button("Delete all shown…", self.delete_shown)
-        later = label("Holds for later runs. Earlier ones stay as they are.", "muted")
-        foot = row(self.keep_text, later, STRETCH, self._export_all, self._delete_all, margins=(12, 6, 12, 6))
+        suites = button("Runs of suites…", self.show_suite_runs, hint="Delete what the Tests page has kept")
+        repair = button("Repair…", self.repair, hint="Check the history's file for damage")
+        chores = row(repair, suites, self._export_all, self._delete_all)
+        foot = row(self.keep_text, label("For later runs", "muted"), STRETCH, chores, margins=(12, 6, 12, 6))
         layout = column(row(self.filters, margins=(9, 10, 12, 8)), spacing=0)
         layout.addWidget(self._lists, 1)
         layout.addWidget(self._empty, 1)
@@ -121,28 +125,40 @@ class HistoryPage(QWidget):
             self.review_wanted.emit(self.current.id)
 
     def deny(self) -> None:
-        self._do(self._chores.deny, [each for each in self.selected if each in self._waiting])
+        self._on_runs(self._chores.deny, [each for each in self.selected if each in self._waiting])
 
     def delete(self) -> None:
-        self._do(self._deleting, self.selected)
+        self._on_runs(self._deleting, self.selected)
 
     def delete_shown(self) -> None:
-        self._do(self._deleting, self.runs.rows)
+        self._on_runs(self._deleting, self.runs.rows)
 
     def export(self) -> None:
         """The selection, or without one, all that the filter shows."""
-        self._do(self._chores.export, self.selected or self.runs.rows)
+        self._on_runs(self._chores.export, self.selected or self.runs.rows)
 
     def export_shown(self) -> None:
-        self._do(self._chores.export, self.runs.rows)
+        self._on_runs(self._chores.export, self.runs.rows)
+
+    def repair(self) -> None:
+        self._do(self._chores.repair)
+
+    def show_suite_runs(self) -> None:
+        dialog = SuiteRunsDialog(self, self.history)
+        dialog.deleted.connect(self.suite_runs_deleted)
+        dialog.open()
 
     async def _deleting(self, ids: Sequence[str]) -> str:
         return await self._chores.delete(ids, len(self._waiting.intersection(ids)))
 
-    def _do(self, chore: Callable[[Sequence[str]], Coroutine[Any, Any, str]], ids: Sequence[str]) -> None:
+    def _on_runs(self, chore: Callable[[Sequence[str]], Coroutine[Any, Any, str]], ids: Sequence[str]) -> None:
+        if ids:
+            self._do(lambda: chore(ids))
+
+    def _do(self, chore: Callable[[], Coroutine[Any, Any, str]]) -> None:
         async def work() -> None:
             try:
-                if said := await chore(ids):
+                if said := await chore():
                     self._workspace.informed.emit(said)
             finally:
                 self._progress = ""
@@ -151,7 +167,7 @@ class HistoryPage(QWidget):
 
         if self._chore.running:
             self._workspace.complained.emit(f"The history is still busy. {self._progress}".strip())
-        elif ids:
+        else:
             self._chore.start(work())
 
     def _report(self, progress: str) -> None:
@@ -197,7 +213,7 @@ class HistoryPage(QWidget):
 
     def _show_fault(self, message: str) -> None:
         self._listing.cancel()
-        self._show_runs([], f"{message}\nIf it is damaged, move it away, and a new one is started.", fault=True)
+        self._show_runs([], message, fault=True)
         self._widen.hide()
 
     def _show_unreadable(self, message: str) -> None:

@@ -1,0 +1,53 @@
+"""The runs of suites that the history holds, under the names that they were made with."""
+
+import asyncio
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
+
+from schemawright.app.run.history import History
+from schemawright.app.run.history.database import KeptSuite, delete_suites, kept_suites
+from schemawright.app.schema.values import count, shorten
+from schemawright.widgets.dialogs.questions import Dialog, ask
+from schemawright.widgets.history import wording
+from schemawright.widgets.lists import table
+from schemawright.widgets.parts import button, label
+from schemawright.widgets.tasks import Job
+
+_KEPT = "The Tests page finds runs by these names, so those of a renamed project or suite show only here."
+
+
+class SuiteRunsDialog(Dialog):
+    deleted = Signal()
+
+    def __init__(self, parent: QWidget, history: History) -> None:
+        super().__init__(parent, "Runs of suites", 640, 380)
+        self._path, self._suites = history.path, list[KeptSuite]()
+        self.words, self.list = label(look="muted", wrap=True), table("Suites", ("Project", "Suite", "Runs", "Last"))
+        self.list.setSelectionMode(self.list.SelectionMode.ExtendedSelection)
+        self.list.header().setStretchLastSection(False)
+        for column in (0, 1):
+            self.list.header().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+        self._job = Job(self, self.words.setText)
+        self._delete = button("Delete their runs…", lambda: self._job.start(self._deleting()))
+        self._delete.setEnabled(False)
+        self.list.itemSelectionChanged.connect(lambda: self._delete.setEnabled(bool(self.list.selectedItems())))
+        self.fill(self.words, self.list, self.footer(None, self._delete, close="Close"))
+        self._job.start(self._listing())
+
+    async def _listing(self) -> None:
+        self._suites = await asyncio.to_thread(kept_suites, self._path)
+        self.list.clear()
+        for each in self._suites:
+            cells = [shorten(each.project), shorten(each.suite), f"{each.runs:,}", wording.when(each.last)]
+            QTreeWidgetItem(self.list, cells)
+        self.words.setText(_KEPT if self._suites else "No run of a suite is kept. The Tests page makes them.")
+
+    async def _deleting(self) -> None:
+        chosen = [self._suites[index.row()] for index in self.list.selectionModel().selectedRows()]
+        runs = count(sum(each.runs for each in chosen), "run")
+        text = "Their trials and transcripts go too, and the cases stay. This cannot be undone."
+        if await ask(self, f"Delete {runs} of {count(len(chosen), 'suite')}?", text, "Delete"):
+            await asyncio.to_thread(delete_suites, self._path, chosen)
+            self.deleted.emit()
+            await self._listing()
