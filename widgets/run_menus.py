@@ -121,6 +121,12 @@ def tests_menu(window: "Window") -> list[Entry]:
         Action("Draft cases…", lambda: window.tests.draft(), (), shown),
         None,
         Action("New &variant…", lambda: window.tests.edit_variant(None), (), has_suite),
+        Action(
+            "Adopt the variant in the side pane",
+            lambda: window.tests.adopt(window.tests.side.arm.currentIndex()),
+            (),
+            lambda: shown() and window.tests.can_adopt(window.tests.side.arm.currentIndex()),
+        ),
         Action("&Improve descriptions…", lambda: window.tests.improve(), (), lambda: shown() and window.tests.can_run),
         None,
         Action(

@@ -133,7 +133,7 @@ def test_a_case_is_typed_into_the_table_and_an_edit_loses_only_its_own_result(ap
     app.type("Stop order 7")
     app.keys("Return")
     app.until(lambda: len(page.suite.cases) == 13)
-    page.table.setFocus()
+    app.until(lambda: page.table.hasFocus() and page.table.currentIndex().column() == EXPECTED)
     app.keys("Return")
     box = page.table.findChild(QComboBox)
     box.setCurrentText("cancel_order")
@@ -194,8 +194,7 @@ def test_a_variant_holds_only_what_differs(app, page):
 
 
 def test_rows_are_pasted_imported_and_exported(app, page, tmp_path):
-    QApplication.clipboard().setText("prompt\ttool\nHello\t\nStop 5\tcancel_order\n")
-    page.table.setFocus()
+    QApplication.clipboard().setText("Hello\t\nStop 5\tcancel_order\n")
     app.keys("Ctrl+V")
     app.settle()
     app.menu("Export cases as CSV…")
@@ -242,3 +241,31 @@ def test_a_variant_that_was_edited_since_its_run_cannot_be_adopted(app, page):
     page.cases.change("Edit", lambda suite: replace(suite, variants=(replace(CLEAR, system="Untested."),)))
     app.settle()
     assert not page.cards.cards[1].adopt.isVisible()
+
+
+def test_a_run_of_only_errors_names_the_cause_and_is_no_baseline(app, page, server):
+    run(app)
+    server.play(Turn(status=401, error="Bad key."))
+    run(app)
+    assert "did not accept the key" in page.hint.text() and not page.can_adopt(1)
+    server.play(reading)
+    run(app)
+    assert page.runs.earlier.passed == 13
+
+
+def test_another_project_of_the_same_name_does_not_show_these_results(app, page):
+    run(app)
+    app.workspace.open(replace(app.workspace.project, suites=(Suite("Routing", cases=(Case("Other"),)),)))
+    app.settle()
+    assert page.runs.figures is None
+
+
+def test_what_is_being_typed_outlasts_the_end_of_a_run(app, page):
+    run(app)
+    app.menu("Run the suite")
+    click_cell(app, page.table, 12, PROMPT)
+    app.type("Half a pro")
+    app.settle(30)
+    app.type("mpt")
+    app.keys("Return")
+    assert page.suite.cases[-1].prompt == "Half a prompt"

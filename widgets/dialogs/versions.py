@@ -38,7 +38,9 @@ class VersionsDialog(Dialog):
         self._first = label(
             "There is nothing to compare it with yet. Publish it, and later changes show here.", "muted"
         )
-        self.publish = button("Publish", self._publish, hint="Keep the draft as a numbered version that never changes")
+        self.publish = button(
+            "Publish", self._publish, "primary", hint="Keep the draft as a numbered version that never changes"
+        )
         self.restore = button("Restore", self._restore, hint="Make this the draft. Undo takes it back.")
         self.export = button("Export…", lambda: self._leave_for(self.export_wanted))
         self.try_it = button("▶ Try in playground", lambda: self._leave_for(self.try_wanted))
@@ -63,6 +65,7 @@ class VersionsDialog(Dialog):
         self.tabs.chosen.connect(self._show)
         self.note.returnPressed.connect(self.publish.click)
         self._list()
+        (self.note if self.note.isEnabled() else self.list).setFocus()
 
     @property
     def _id(self) -> str:

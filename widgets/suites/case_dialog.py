@@ -17,10 +17,10 @@ from schemawright.widgets.lists import combo
 from schemawright.widgets.parts import STRETCH, button, column, heading, label, line_edit, panel, row, text_of, tip
 
 _MATCHES = {
-    "loose": ("Loosely", '{"order_id": "48213"}', "These arguments, in any case and spacing. Others may come too."),
-    "exact": ("Exactly", '{"order_id": "48213"}', "These arguments, and no others."),
-    "list": ("From a list", '{"unit": ["km", "kilometres"]}', "For each argument, one of its values. No others."),
-    "rule": ("By a rule", "value.amount.value <= 100", "An expression in CEL, as in a business rule."),
+    "loose": ("Loosely", '{"name": "value"}', "These arguments, in any case and spacing. Others may come too."),
+    "exact": ("Exactly", '{"name": "value"}', "These arguments, and no others."),
+    "list": ("From a list", '{"name": ["this", "or that"]}', "For each argument, one of its values. No others."),
+    "rule": ("By a rule", "value.name <= 100", "An expression in CEL, as in a business rule."),
     "any": ("Any arguments", "", "They need only be valid."),
 }
 

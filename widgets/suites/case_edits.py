@@ -14,6 +14,7 @@ from schemawright.app.project.files import to_bytes, write_file
 from schemawright.app.project.model import Case, Suite
 from schemawright.app.project.suites import with_suite
 from schemawright.app.schema.values import count
+from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets.dialogs.questions import Question, ask_path, ask_text, finished
 from schemawright.widgets.suites.case_dialog import CaseDialog
 from schemawright.widgets.tasks import Job
@@ -92,7 +93,13 @@ class CaseEdits(QObject):
 
     def paste(self) -> None:
         async def pasting(text: str) -> None:
-            self._take(await asyncio.to_thread(cases_from_text, text, self._workspace.project))
+            # Cells copied from the middle of a sheet come without their headings.
+            first = [cell.strip().casefold() for cell in text.partition("\n")[0].split("\t")]
+            text = f"prompt\ttool\targuments\n{text}" if first[1:] and "prompt" not in first else text
+            try:
+                self._take(await asyncio.to_thread(cases_from_text, text, self._workspace.project))
+            except SchemawrightError as error:
+                raise SchemawrightError(f"The pasted text: {error}") from error
 
         self.job.start(pasting(QGuiApplication.clipboard().text()))
 

@@ -62,7 +62,11 @@ class CaseModel(QAbstractTableModel):
 
     def show_cases(self, project: Project, cases: tuple[Case, ...], *, afresh: bool) -> None:
         self.project = project
-        if afresh or len(cases) != len(self.cases):
+        if not afresh and len(cases) > len(self.cases) and cases[: len(self.cases)] == self.cases:
+            self.beginInsertRows(_ROOT, len(self.cases), len(cases) - 1)
+            self.cases, self.order = cases, [*self.order, *range(len(self.cases), len(cases))]
+            self.endInsertRows()
+        elif afresh or len(cases) != len(self.cases):
             self.beginResetModel()
             # What is left keeps its place, and what is new goes last.
             ranks = {} if afresh else {self.cases[number]: row for row, number in enumerate(self.order)}
@@ -247,7 +251,7 @@ class CaseTable(QTableView):
         self.customContextMenuRequested.connect(self._offer)
         self.cases.modelReset.connect(self._size_columns)
         self.clicked.connect(self._open)
-        edits.added.connect(self._show_case)
+        edits.added.connect(self._show_case, Qt.ConnectionType.QueuedConnection)  # once its editor has closed
         self._size_columns()
 
     @property
@@ -260,7 +264,7 @@ class CaseTable(QTableView):
     def _size_columns(self) -> None:
         header, arms = self.horizontalHeader(), self.cases.arms
         repeats = self.cases.figures.results.repeats if self.cases.figures else 0
-        widths = [170, *[108 if repeats in (4, 5) else 86] * arms, 190] if arms else [330, 60]
+        widths = [170, *[108 if repeats in (4, 5) else 86] * arms, 270 if arms < 3 else 190] if arms else [330, 60]
         for column, width in enumerate([290, *widths]):
             stretches = column == PROMPT and arms < 4
             header.setSectionResizeMode(
@@ -268,10 +272,17 @@ class CaseTable(QTableView):
             )
             self.setColumnWidth(column, width)
 
+    def show_worst(self) -> None:
+        if self.state() != QTableView.State.EditingState:  # sorting would throw away what is being typed
+            self.cases.sort(self.cases.columnCount() - 1)
+            self.scrollToTop()
+
     def _show_case(self, number: int) -> None:
         if number in self.cases.order:
             self.setCurrentIndex(self.cases.index(self.cases.order.index(number), EXPECTED))
             self.scrollToBottom()
+            if self.isVisible():
+                self.setFocus()
 
     def _open(self, index: QModelIndex) -> None:
         case, arm = self.cases.case(index.row()), index.column() - FIRST_ARM

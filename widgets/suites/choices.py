@@ -40,7 +40,7 @@ class Choices(QObject):
             self.repeats.addItem(count(number, "repeat"), number)
         self.repeats.setCurrentIndex(2)
         self.repeats.activated.connect(self.changed)
-        self.settings = button("⋯", self.open_settings, hint="Concurrency, the cap on cost, and real tools")
+        self.settings = button("Settings…", self.open_settings, hint="Concurrency, the cap on cost, and real tools")
         self.settings.setAccessibleName("Run settings")
         access.changed.connect(self.changed)
         self.changed.connect(self._show)

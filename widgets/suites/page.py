@@ -12,7 +12,7 @@ from schemawright.app.project.model import Case, Suite, Variant
 from schemawright.app.project.suites import variant_named, with_variant_added, with_variant_adopted
 from schemawright.app.run import Engine
 from schemawright.app.run.summary import dollars
-from schemawright.app.schema.values import count, shorten
+from schemawright.app.schema.values import count, inert, shorten
 from schemawright.app.suites import Experiment
 from schemawright.app.suites.estimate import Estimate, estimate
 from schemawright.app.suites.trials import Trial
@@ -73,6 +73,7 @@ class TestsPage(QWidget):
         self.setLayout(whole := column(tools, body, spacing=0))
         whole.setStretch(1, 1)
         self._connect()
+        self.side.arm.activated.connect(self.changed)
 
     def _cases_button(self) -> QWidget:
         made, menu, cases = button("Cases ▾"), QMenu(self), self.cases
@@ -96,7 +97,7 @@ class TestsPage(QWidget):
         runs.changed.connect(self._show_figures)
         runs.loaded.connect(self.choices.restore)
         runs.loaded.connect(self._estimate)
-        runs.shown.connect(lambda: self.table.cases.sort(self.table.cases.columnCount() - 1))
+        runs.shown.connect(self.table.show_worst)
         self.table.opened.connect(self._open_case)
         self.table.selectionModel().selectionChanged.connect(self.changed)
         self.side.opened.connect(self._open_trials)
@@ -122,8 +123,14 @@ class TestsPage(QWidget):
         left = figures and (figures.errors or figures.done < figures.results.planned)
         return bool(self.can_run and left and figures and figures.results.fingerprint == self._fingerprint)
 
+    def can_adopt(self, arm: int) -> bool:
+        figures = self.runs.figures
+        measured = figures and 0 <= arm < len(figures.arms) and figures.arms[arm].rate
+        return bool(measured and self.runs.variant_of(arm)) and not self.runs.running
+
     def showEvent(self, event: object) -> None:
         self._follow()
+        self.table.setFocus()
 
     def _forget(self) -> None:
         self.runs.stop()
@@ -138,6 +145,8 @@ class TestsPage(QWidget):
         self.suites.setCurrentIndex(project.suites.index(suite) if project.suites else 0)
         afresh, self._shown = self._shown != (project.name, suite.name), (project.name, suite.name)
         self.table.cases.show_cases(project, suite.cases, afresh=afresh)
+        if afresh:
+            self.table.scrollToTop()
         self.choices.follow(suite)
         self.runs.open_suite(suite) if afresh else self.runs.follow(suite)
         self._estimate()
@@ -159,9 +168,7 @@ class TestsPage(QWidget):
     def _show_figures(self) -> None:
         runs, figures = self.runs, self.runs.figures
         self.table.cases.show_figures(figures, runs.places)
-        adoptable = {
-            arm for arm in range(len(figures.arms) if figures else 0) if runs.variant_of(arm) and not runs.running
-        }
+        adoptable = {arm for arm in range(len(figures.arms) if figures else 0) if self.can_adopt(arm)}
         self.cards.show_figures(figures, adoptable)
         self.side.show_figures()
         self._bar.setVisible(figures is not None)
@@ -185,6 +192,9 @@ class TestsPage(QWidget):
         hints = [_EMPTY] * (not cases)
         if figures and not running and self._fingerprint not in ("", figures.results.fingerprint):
             hints.append("The project or the choices have changed since this run.")
+        if figures and figures.errors and not running:
+            first = next(trial for trial in figures.results.trials.values() if trial.state == "error")
+            hints.append(inert(f"{count(figures.errors, 'provider error')}. The first: {shorten(first.detail, 200)}"))
         if drafts := sum(case.drafted for case in cases):
             hints.append(
                 f"{count(drafts, 'case')} model-written and not yet accepted: check each, then right-click to accept."
@@ -235,7 +245,7 @@ class TestsPage(QWidget):
             if self._workspace.edit(
                 "Adopt variant", lambda p: with_variant_adopted(p, suite, variant_named(suite, name))
             ):
-                self._workspace.informed.emit(f"The project now has the wording of {name}. Undo takes it back.")
+                self._workspace.informed.emit(f"Adopted {name}.")
 
     def draft(self) -> None:
         from schemawright.widgets.dialogs.draft_cases import DraftCasesDialog

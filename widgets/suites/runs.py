@@ -48,7 +48,8 @@ class Runs(QObject):
         self._running.cancel()
 
     def open_suite(self, suite: Suite) -> None:
-        """A run of another suite is stopped. It can be resumed."""
+        if self.running:
+            self._workspace.informed.emit(f"The run of {self.suite.name} was stopped. It can be resumed.")
         self.stop()
         self.suite, self.past, self.figures, self.earlier, self.runner = suite, [], None, None, None
         self.changed.emit()
@@ -80,7 +81,23 @@ class Runs(QObject):
         return await asyncio.to_thread(lambda: figures_of(self.store.with_trials(results)))
 
     async def _list(self) -> None:
-        self.past = await asyncio.to_thread(self.store.runs, self._workspace.project.name, self.suite.name)
+        name, suite = self._workspace.project.name, self.suite
+
+        def own_runs() -> list[Results]:
+            """Another project may have the same names, but hardly the same cases."""
+            keys = set(keys_of(suite.cases))
+            return [run for run in self.store.runs(name, suite.name) if not keys.isdisjoint(run.cases)]
+
+        self.past = await asyncio.to_thread(own_runs)
+
+    async def _before(self, results: Results) -> Figures | None:
+        """The latest earlier run that can be compared with it."""
+        for run in self.past:
+            if run.started < results.started and not set(run.arms).isdisjoint(results.arms):
+                figures = await self._figures(run)
+                if figures.passed + figures.failed:
+                    return figures
+        return None
 
     async def _load_last(self) -> None:
         await self._list()
@@ -90,7 +107,7 @@ class Runs(QObject):
 
     async def _load(self, number: int) -> None:
         figures = await self._figures(self.past[number])
-        self.earlier = await self._figures(self.past[number + 1]) if self.past[number + 1 :] else None
+        self.earlier = await self._before(figures.results)
         await self._place(figures)
         self.shown.emit()
 
@@ -108,8 +125,8 @@ class Runs(QObject):
         self._loading.cancel()
         last = self.figures.results if resume and self.figures else None
         runner = await asyncio.to_thread(Runner, experiment, engine, last and replace(last, trials=dict(last.trials)))
-        self.runner, before = runner, self.figures
-        self.earlier = self.earlier if resume else before
+        self.earlier = await self._before(runner.results)
+        self.runner = runner
         self._running.start(self._watch(runner))
 
     async def _watch(self, runner: Runner) -> None:

@@ -50,14 +50,17 @@ class SidePane(QFrame):
         self._comparing = Job(self)
         self._before: list[Results] = []
         self._diffed: tuple[Project, Variant] | None = None
-        self.run, self.arm, self.since = (combo(name, narrow=True) for name in ("Run", "Arm", "Earlier run"))
+        self.run, self.arm, self.since = (
+            combo(name, narrow=True) for name in ("Run", "Variant and model", "Earlier run")
+        )
         self.confusion, self.diff = Confusion(), WordingDiff()
         self._kinds, self._worse = column(spacing=2), column(spacing=2)
         self._notices, self._empty = label(look="muted", wrap=True), label(_EMPTY, "muted", wrap=True)
         self.improve, self.report = button("Improve descriptions…"), button("Save report…")
         self._changes = panel(column(row(label("Since", "strong"), self.since), self._worse, spacing=4))
         self.diff.setFixedHeight(200)
-        self._wording = panel(column(label("What this variant changes", "strong"), self.diff, spacing=4))
+        self._changed = label(look="strong")
+        self._wording = panel(column(self._changed, self.diff, spacing=4))
         legend = label("Rows: expected. Columns: called. Click a cell for its transcripts.", "muted", wrap=True)
         content = column(
             row(self.arm, self.run, spacing=6),
@@ -84,6 +87,7 @@ class SidePane(QFrame):
             return
         number = min(max(self.arm.currentIndex(), 0), len(figures.arms) - 1)
         _fill(self.arm, [figures.title(n) for n in range(len(figures.arms))], number)
+        self.arm.view().setMinimumWidth(self.arm.view().sizeHintForColumn(0) + 30)
         place = next((n for n, run in enumerate(runs.past) if run.id == figures.results.id), 0)
         _fill(self.run, ["Running…"] if runs.running else list(map(_when, runs.past)), 0 if runs.running else place)
         self.confusion.show_counts(
@@ -91,7 +95,7 @@ class SidePane(QFrame):
         )
         self._show_kinds(figures, number)
         self._notices.setText(inert("\n".join(shorten(notice, 300) for notice in figures.results.notices[:5])))
-        self._show_diff(runs.variant_of(number))
+        self._show_diff(next(filter(None, map(runs.variant_of, [number, *range(len(figures.arms))])), None))
         self._changes.setVisible(runs.earlier is not None and not runs.running)
         if runs.earlier and not runs.running:
             self._before = [run for run in runs.past if run.started < figures.results.started]
@@ -125,6 +129,7 @@ class SidePane(QFrame):
         self._wording.setVisible(variant is not None)
         if variant and self._diffed != (project, variant):
             self._diffed = project, variant
+            self._changed.setText(inert(f"What “{shorten(variant.name, 24)}” changes"))
             try:
                 self.diff.show_variant(project, variant)
             except SchemawrightError:  # running it will say what it lacks

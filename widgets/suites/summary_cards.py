@@ -7,6 +7,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from schemawright.app.run.summary import dollars
+from schemawright.app.schema.values import inert
 from schemawright.app.suites import Figures
 from schemawright.app.suites.figures import in_points
 from schemawright.app.suites.report_contents import percent
@@ -43,23 +44,36 @@ class ArmCard(QFrame):
         self.setMinimumWidth(190)
         self.title, self.rate, self.verdict = label(look="muted"), label(), label()
         self.interval, self.spending = label(look="muted"), label(look="muted")
+        self.model = label(look="muted")
         self.gap, self.bar = label(wrap=True), _Bar()
         self.adopt = button("", look="link", hint="Put this variant's wording into the project. Undo takes it back.")
         self.rate.setFont(font(1.7, weight=600))
         self.verdict.setFont(font(weight=600))
-        for each in (self.title, self.interval, self.spending, self.verdict):
+        for each in (self.title, self.model, self.interval, self.spending, self.verdict):
             each.setMinimumWidth(1)
         for each in (self.interval, self.spending, self.gap):
             each.setFont(font(0.92))
         self.title.setFixedHeight(self.adopt.sizeHint().height())
         head = row(self.title, STRETCH, self.adopt)
-        lines = head, row(self.rate, STRETCH, self.verdict), self.bar, self.interval, self.spending, self.gap
+        lines = (
+            head,
+            self.model,
+            row(self.rate, STRETCH, self.verdict),
+            self.bar,
+            self.interval,
+            self.spending,
+            self.gap,
+        )
         self.setLayout(column(*lines, STRETCH, margins=(12, 9, 12, 8), spacing=3))
 
     def show_arm(self, figures: Figures, number: int, *, adoptable: bool) -> None:
         arm = figures.arms[number]
         contrast = next((each for each in figures.contrasts if each.arm == number), None)
-        self.title.setText(figures.title(number))
+        # With several models, the model gets a line of its own, since a card is narrow.
+        several = len({each.model for each in figures.results.arms}) > 1
+        self.title.setText(inert(f"{arm.letter} · {arm.arm.variant}"))
+        self.model.setText(arm.arm.model)
+        self.model.setVisible(several)
         self.title.setToolTip(tip(f"{arm.arm.variant} on {arm.arm.model}"))
         self.rate.setText(percent(arm.rate.value) if arm.rate else "–")
         self.bar.rate = arm.rate
@@ -103,6 +117,7 @@ class SummaryCards(QScrollArea):
             for number, card in enumerate(self.cards):
                 card.adopt.clicked.connect(partial(self.adopted.emit, number))
                 self._row.addWidget(card, 1)
-            self.setFixedHeight(128 if len(self.cards) == 1 else 166 if len(self.cards) < 4 else 186)
+        height = 128 if len(self.cards) == 1 else 166 if len(self.cards) < 4 else 186
+        self.setFixedHeight(height + 20 * (len({arm.model for arm in figures.results.arms}) > 1))
         for number, card in enumerate(self.cards):
             card.show_arm(figures, number, adoptable=number in adoptable)

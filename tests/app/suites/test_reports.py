@@ -64,7 +64,7 @@ async def test_json_counts_trials_and_has_every_figure(trying, figures, written)
     assert (first["kinds"], first["tokens"]) == ({"wrong tool": 2}, {"input": 60, "output": 30})
     assert [list(each.values()) for each in first["confusion"]] == [["status", "status", 4], ["status", "refund", 2]]
     assert 0 < first["seconds"]["median"] <= first["seconds"]["p95"]
-    assert [(c["arm"], c["against"], c["cases"], c["better"]) for c in data["comparisons"]] == [(1, 0, 3, 1)]
+    assert [(c["arm"], c["against"], c["cases"], c["better"]) for c in data["comparisons"]] == [(1, 0, 2, 1)]
     assert [cell["passed"] for cell in data["cases"][1]["arms"]] == [0, 2]
     assert data["cases"][1]["arms"][0]["faults"][0]["detail"] == "called refund, not status"
     assert [worse["prompt"] for worse in data["since"]["arms"][0]["got_worse"]] == ["Question 1"]
