@@ -118,7 +118,9 @@ class Reviewer(QObject):
         del old
         if self._surveyed == (project, targets):
             return
-        self._surveyed = None
+        # This may be the last hold on a large project, which takes too long to free on the GUI thread.
+        held, self._surveyed = [self._surveyed], None
+        _worker.submit(held.clear)
         # Adapting takes several times as long as linting, so for a large schema it waits for a pause in the typing.
         await asyncio.sleep(min(6 * (time.perf_counter() - started), 0.5))
         ordered = sorted(project.definitions, key=lambda definition: not place or definition.id != place.id)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex
+from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QTimer
 from PySide6.QtGui import QStandardItemModel
 
 from schemawright.app.project import outline
@@ -13,6 +13,7 @@ from schemawright.app.schema.pointer import Json
 
 NAME, TYPE, REQUIRED, DESCRIPTION = range(4)
 Index = QModelIndex | QPersistentModelIndex
+_FINISHED_AT_ONCE = 300  # rows
 
 
 @dataclass(eq=False, slots=True)
@@ -23,6 +24,12 @@ class _Row:
     children: "list[_Row] | None" = None  # None until it is first opened
     seen: Json = None  # the subschema that it was last checked against
     held: object = None  # and what its children were made from
+    finished: bool = False  # Qt has its name, and knows whether it opens
+
+
+def _is_shown(row: _Row) -> bool:
+    parent = row.parent
+    return not parent or ((parent.children or [])[row.number : row.number + 1] == [row] and _is_shown(parent))
 
 
 class FieldModel(QStandardItemModel):
@@ -37,6 +44,9 @@ class FieldModel(QStandardItemModel):
         self.setHorizontalHeaderLabels(["Name", "Type", "Required", "Description"])
         self.schema: Json = None
         self._root = _Row(Slot("top", "", ""), children=[])
+        self._unfinished: list[_Row] = []
+        self._finishing = QTimer(self, singleShot=True, interval=1)
+        self._finishing.timeout.connect(self._finish_some)
 
     def show(self, schema: Json, *, afresh: bool, empty: bool) -> None:
         self.schema = schema
@@ -94,9 +104,10 @@ class FieldModel(QStandardItemModel):
 
     def _check(self, row: _Row, sub: Json) -> None:
         """An unopened row gets a stand-in child if it has any, so that the view offers to open it."""
-        opens = outline.has_rows(sub) and outline.opens(self.schema, row.slot.pointer)
-        if opens or row.seen is not None:
-            self._set_row_count(row, int(opens))
+        if row.finished:
+            opens = outline.has_rows(sub) and outline.opens(self.schema, row.slot.pointer)
+            if opens or row.seen is not None:
+                self._set_row_count(row, int(opens))
         row.seen = sub
 
     def _fit(self, parent: _Row, slots: list[Slot]) -> None:
@@ -117,11 +128,24 @@ class FieldModel(QStandardItemModel):
                 self._insert(index, start, len(new))
         for number, (row, slot) in enumerate(zip(rows, slots, strict=True)):
             row.slot, row.number = slot, number
-        # The names are for screen readers. The view is told once, not for each of thousands.
-        blocked = self.blockSignals(len(new) > 1)
-        for number, slot in enumerate(new, start):
-            self.setData(self.index(number, NAME, index), slot.name)
+        self._unfinished += reversed(rows[start : start + len(new)])
+        if new:
+            self._finish_some(min(len(new), _FINISHED_AT_ONCE))
+
+    def _finish_some(self, count: int = _FINISHED_AT_ONCE) -> None:
+        """Painting needs neither the names, which are for screen readers, nor the stand-ins far below."""
+        some, self._unfinished[-count:] = self._unfinished[-count:], []
+        some = list(filter(_is_shown, some))
+        blocked = self.blockSignals(len(some) > 1)  # or the view would be told of each
+        for row in some:
+            self.setData(self._index(row), row.slot.name)
         self.blockSignals(blocked)
+        for row in some:
+            row.finished = True
+            if row.children is None and not row.slot.adds:
+                self._check(row, pointers.get(self.schema, row.slot.pointer))
+        if self._unfinished:
+            self._finishing.start()
 
     def find(self, pointer: str, near: Index | None = None) -> QModelIndex:
         """The row for a subschema, or for the closest one around it. One beneath or beside `near` is preferred."""
