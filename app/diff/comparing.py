@@ -235,7 +235,8 @@ class Comparison:
         if one.kind in ("integer", "number"):
             ends = ((one.bound(1), other.bound(-1)), (other.bound(1), one.bound(-1)))
             return any(
-                low and high and (low.at + high.at, low.excluded or high.excluded) > (Fraction(0), False) for low, high in ends
+                low and high and (low.at + high.at, low.excluded or high.excluded) > (Fraction(0), False)
+                for low, high in ends
             )
         what = {"string": "Length", "array": "Items", "object": "Properties"}[one.kind]
         if self._tags_differ(one, other) or one.least(what) > other.most(what) or other.least(what) > one.most(what):

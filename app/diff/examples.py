@@ -23,8 +23,15 @@ def as_number(number: Fraction) -> Json:
     return int(number) if number.denominator == 1 or abs(number) > 2**53 else float(number)
 
 
+class Frugal(random.Random):
+    """Repeats little. Nested repeats in a pattern would otherwise make text by the megabyte."""
+
+    def randint(self, a: int, b: int) -> int:
+        return super().randint(a, min(b, a + 2))
+
+
 def texts_like(rule: dict[str, Json], how_many: int) -> Iterator[str]:
-    contract, chance = Contract("", {"type": "string", **rule}), random.Random(0)
+    contract, chance = Contract("", {"type": "string", **rule}), Frugal(0)
     with suppress(SchemaError):
         yield from (sample(contract, chance) for _ in range(how_many))
 

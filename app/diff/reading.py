@@ -34,6 +34,8 @@ class Reading:
         """The keywords that can refuse a value, in their 2020-12 spelling."""
         if node.raw is False:
             return {"enum": []}
+        if "prefixItems" in node.schema and isinstance(node.schema.get("items"), list):
+            raise SchemaError("A tuple is given twice, by prefixItems and by items.")
         view = effective(node, self.document.dialect)
         return {
             key: value
