@@ -164,10 +164,10 @@ def repair(path: Path) -> Repair:
             with suppress(*_UNREADABLE):
                 old.execute("PRAGMA writable_schema = ON")  # or nothing is read from a file that was cut short
             whole = {name: _carry_over(old, fresh, name) for name in _NAMES}
-            if not whole["claims"]:
-                with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                    keys = [(key.decode(),) for key in _KEY.findall(content)]
-                fresh.executemany("INSERT OR IGNORE INTO claims (key) VALUES (?)", keys)
+            # Even a table that reads well may hold an altered key. What only looks like a key stops no call.
+            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                keys = [(key.decode(),) for key in _KEY.findall(content)]
+            fresh.executemany("INSERT OR IGNORE INTO claims (key) VALUES (?)", keys)
             # With a gap in its steps, a run would reopen as a conversation that never took place.
             gapless = "SELECT run FROM steps GROUP BY run HAVING count(*) = max(number) + 1"
             fresh.execute(f"DELETE FROM runs WHERE has_text AND id NOT IN ({gapless})")
