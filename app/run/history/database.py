@@ -75,7 +75,7 @@ def transaction(path: Path) -> Iterator[sqlite3.Connection]:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists():
             path.touch(0o600)  # it holds what people typed
-        with closing(sqlite3.connect(path, _PATIENCE)) as database:
+        with closing(sqlite3.connect(path, timeout=_PATIENCE)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 raise SchemawrightError(f"The history in {path} is from a newer Schemawright.")
@@ -159,7 +159,7 @@ def repair(path: Path) -> Repair:
     mark = f"{time.strftime('%Y-%m-%d')}-{uuid.uuid4().hex[:6]}"
     aside, new = path.with_stem(f"{path.stem}-damaged-{mark}"), path.with_name(f".{path.name}.{mark}.tmp")
     try:
-        with transaction(new) as fresh, closing(sqlite3.connect(path, _PATIENCE)) as old:
+        with transaction(new) as fresh, closing(sqlite3.connect(path, timeout=_PATIENCE)) as old:
             old.row_factory = sqlite3.Row
             with suppress(*_UNREADABLE):
                 old.execute("PRAGMA writable_schema = ON")  # or nothing is read from a file that was cut short
