@@ -48,7 +48,8 @@ def handles(arguments: list[str]) -> bool:
 def main(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            # As on Linux everywhere: a shell script or a patch with Windows' line ends would not work.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     name = arguments[0]
     try:
         if name not in COMMANDS:

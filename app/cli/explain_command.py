@@ -1,5 +1,6 @@
 """schemawright explain"""
 
+import io
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -23,6 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     loaded = opened(options.file)
     project = loaded.project
+    if isinstance(sys.stdin, io.TextIOWrapper):  # a pipe on Windows is otherwise read in the local code page
+        sys.stdin.reconfigure(encoding="utf-8", errors="replace")
     message = sys.stdin.read() if options.message == "-" else options.message
     targets = as_chosen(options.target or [t.spec for t in likely_targets(message, project.targets)], options)
     pairs = zip(loaded.found.entries, project.definitions, strict=True)

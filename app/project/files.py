@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from schemawright.providers.errors import SchemawrightError
 
 LARGEST_FILE = 100_000_000
+_IN_USE = (5, 32)  # Windows' errors for a file that is open elsewhere
 
 
 def read_file(path: Path) -> bytes:
@@ -47,12 +49,24 @@ def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> 
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(real)
+            _put_in_place(draft, real)
             _sync_folder(real.parent)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SchemawrightError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _put_in_place(draft: Path, real: Path) -> None:
+    """Windows cannot replace a file that is open, as it is for a moment in a virus scanner or another window."""
+    for pause in (0.01, 0.03, 0.1, 0.3, None):
+        try:
+            draft.replace(real)
+            return
+        except PermissionError as error:
+            if pause is None or getattr(error, "winerror", None) not in _IN_USE:
+                raise
+            time.sleep(pause)
 
 
 def _sync_folder(folder: Path) -> None:
