@@ -96,16 +96,22 @@ class CodeView(QPlainTextEdit):
             self.document().clearUndoRedoStacks()
         self.is_showing = False
 
-    def grows_much(self, text: str) -> bool:
+    def changes_much(self, text: str) -> bool:
         """Whether showing this text at once would hold the window up."""
-        return len(text) - self.document().characterCount() > _PIECE
+        return len(text) > _PIECE and sum(len(piece) for *_, piece in _differences(text_of(self), text, 0)) > _PIECE
 
     async def show_gradually(self, text: str) -> None:
         """For text of any length: the window goes on between its pieces."""
-        self.show_text(text[:_PIECE])
-        for start in range(_PIECE, len(text), _PIECE):
+        # They end with a line, since Qt lays a line out afresh whenever it grows.
+        self.show_text(text[: (end := text.find("\n", _PIECE) + 1 or len(text))])
+        while end < len(text):
+            start, end = end, text.find("\n", end + _PIECE) + 1 or len(text)
             await asyncio.sleep(0.001)
-            self.show_text(text[: start + _PIECE], keep_place=True)
+            self.is_showing = True
+            (cursor := QTextCursor(self.document())).movePosition(QTextCursor.MoveOperation.End)
+            cursor.insertText(text[start:end])
+            self.document().clearUndoRedoStacks()
+            self.is_showing = False
 
     def mark(self, first: int | None, last: int = 0, tone: str = "accent", *, scroll: bool = True) -> None:
         """Tints a range of lines, counted from 1."""

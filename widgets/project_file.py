@@ -21,6 +21,7 @@ from schemawright.providers.errors import SchemawrightError
 from schemawright.resources import RESOURCES
 from schemawright.widgets.dialogs.questions import ask, ask_path
 from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.reviewer import let_go
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
@@ -239,6 +240,7 @@ class ProjectFile(QObject):
 
     async def _back_up(self) -> bool:
         async with self._writing:
+            let_go(self._backed_up)
             self._backed_up = unsaved = self._unsaved
             if unsaved is None:
                 _remove(self._backup)

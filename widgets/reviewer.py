@@ -37,6 +37,11 @@ async def in_worker(work: Callable[..., T], *arguments: Any) -> T:
     return await asyncio.get_running_loop().run_in_executor(_worker, work, *arguments)
 
 
+def let_go(value: object) -> None:
+    """Call before dropping what may be the last hold on a large project, which is slow to free on the GUI thread."""
+    asyncio.get_running_loop().call_soon(_worker.submit, [value].clear)
+
+
 @dataclass(frozen=True)
 class Note:
     finding: Finding
@@ -118,9 +123,8 @@ class Reviewer(QObject):
         del old
         if self._surveyed == (project, targets):
             return
-        # This may be the last hold on a large project, which takes too long to free on the GUI thread.
-        held, self._surveyed = [self._surveyed], None
-        _worker.submit(held.clear)
+        let_go(self._surveyed)
+        self._surveyed = None
         # Adapting takes several times as long as linting, so for a large schema it waits for a pause in the typing.
         await asyncio.sleep(min(6 * (time.perf_counter() - started), 0.5))
         ordered = sorted(project.definitions, key=lambda definition: not place or definition.id != place.id)

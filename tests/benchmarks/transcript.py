@@ -3,6 +3,8 @@
 import json
 
 from schemawright.app.project import CannedResult, Rule
+from schemawright.app.project.edits import Place
+from schemawright.widgets.design.page import FIELDS, RESULTS
 from tests.benchmarks import inputs
 
 
@@ -43,9 +45,10 @@ async def _large_result(stage):
 
     page, count = stage.window.playground, stage.bench.count(10, 7000, "rows in a result")
     rows = [{"sku": f"A-{n}", "note": "Oak shelf, größe 3", "price": n / 7} for n in range(count)]
-    results = (CannedResult(text := json.dumps(rows, ensure_ascii=False)),)
+    results = (CannedResult(text := json.dumps(rows, ensure_ascii=False)), CannedResult(rows))
     few = Rule("Few", expression="size(results) < 5")
-    await stage.show(inputs.shop(results=results, rules=(few,), output_schema={"type": "array"}))
+    project = inputs.shop(results=results, rules=(few,), output_schema={"type": "array"})
+    await stage.step("open a project with a large result", lambda: stage.show(project))
     await stage.step("two results, with a rule and a schema", lambda: _send(page, 2))
     tabs = [lambda tab=tab: page.inspector.tabs.choose(tab) for tab in (1, 2, 0)]
     await stage.step(
@@ -55,3 +58,11 @@ async def _large_result(stage):
         lambda: stage.dialog.reject(),
     )
     await stage.step("reopen them from the history", lambda: _reopen(page))
+    design = stage.window.design
+    stage.window.workspace.reveal(Place(project.named("get_order_status").id))
+    await stage.step("show a result for editing: one line of text", lambda: design.tabs.choose(RESULTS))
+    await stage.step("show a result for editing: JSON", lambda: design.results.list.setCurrentRow(1))
+    assert design.results.content.document().characterCount() > len(text)
+    await stage.show(inputs.shop())  # which has short results, so that the next size starts afresh
+    design.results.list.setCurrentRow(0)
+    design.tabs.choose(FIELDS)

@@ -1,5 +1,8 @@
-"""Rows far down a long form are finished after the first are painted."""
+"""What is too long to show at once is finished after the first of it is painted."""
 
+import json
+
+from schemawright.app.project import CannedResult
 from tests.widgets.driver import NAME
 
 
@@ -22,3 +25,19 @@ def test_rows_end_up_right_though_they_are_replaced_or_opened_meanwhile(app):
     app.until(lambda: rows() == [(f"third{n}", n % 7 == 0) for n in range(1000)])
     assert app.form.slot.pointer == "/properties/third994/properties/a"
     assert model.rowCount(model.index(994, NAME)) == 2  # its field, and the row that adds one
+
+
+def test_a_long_result_arrives_whole_and_cannot_be_edited_halfway(app):
+    rows = [{"note": f"größe 🙂 {n}"} for n in range(6000)]
+    app.load({"type": "object"}, results=(CannedResult("short"), CannedResult(rows)))
+    before, tab = app.workspace.project, app.design.results
+    app.press("Results")
+    tab.list.setCurrentRow(1)
+    assert tab.content.isReadOnly()
+    tab.list.setCurrentRow(0)
+    app.settle()
+    assert (tab.content.toPlainText(), tab.content.isReadOnly()) == ("short", False)
+    tab.list.setCurrentRow(1)
+    app.settle()
+    assert json.loads(tab.content.toPlainText()) == rows and not tab.content.isReadOnly()
+    assert app.workspace.project is before

@@ -154,7 +154,7 @@ class JsonPane(QFrame):
             rendering = await in_worker(_source, schema)
         if same and self._unread:  # typing has gone on, and will bring another rendering
             return
-        if same and (self.code.hasFocus() or not self.code.grows_much(rendering.text)):
+        if same and (self.code.hasFocus() or not self.code.changes_much(rendering.text)):
             self.code.show_text(rendering.text, keep_place=True)
         else:
             self._shown = (None, None)

@@ -24,6 +24,8 @@ from schemawright.widgets.tasks import Job
 from schemawright.widgets.theme import colour
 from schemawright.widgets.workspace import Workspace
 
+_SHOWN_AT_ONCE = 20_000  # characters
+
 
 class ResultsTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
@@ -57,6 +59,7 @@ class ResultsTab(QWidget):
         self.faults = label("", "bad", wrap=True, selectable=True)
         self._faults: list[list[str]] = []  # of each result
         self.job = Job(self, lambda error: self._show_faults([[error]] * len(self._results)))
+        self._filling = Job(self)
         first = row(label("Label", "muted"), self.label, self.is_error)
         when = row(label("When", "muted"), self.when)
         self._form = parts.panel(column(first, when, self._when_fault, self._planted, self.content, self.faults))
@@ -85,9 +88,9 @@ class ResultsTab(QWidget):
         self._follow()
 
     def _follow(self) -> None:
-        self._faults = self._faults if self._shown in self._results else []
-        self._show()
-        if self.isVisible():
+        if self.isVisible():  # a result can be megabytes long
+            self._faults = self._faults if self._shown in self._results else []
+            self._show()
             self.job.start(self._check())
 
     async def _check(self) -> None:
@@ -150,8 +153,15 @@ class ResultsTab(QWidget):
     def _show_content(self, result: CannedResult) -> None:
         modes = CodeView.LineWrapMode  # planted text is one long line
         self.content.setLineWrapMode(modes.WidgetWidth if result.bait else modes.NoWrap)
-        plain = isinstance(result.content, str) and read_value(result.content, {}) == result.content
-        self.content.show_text(result.content if plain else for_reading(result.content))
+        self._filling.cancel()
+        self.content.setReadOnly(long := len(compact(result.content)) > _SHOWN_AT_ONCE)
+        self.content.show_text("" if long else _text_of(result))
+        if long:
+            self._filling.start(self._fill(result))
+
+    async def _fill(self, result: CannedResult) -> None:
+        await self.content.show_gradually(await in_worker(_text_of, result))
+        self.content.setReadOnly(False)
 
     def _bait_typed(self, bait: str) -> None:
         changed = with_bait(self._workspace.project, self._results[self.list.currentRow()], bait)
@@ -189,6 +199,11 @@ class ResultsTab(QWidget):
     def _delete(self) -> None:
         kept = tuple(result for number, result in enumerate(self._results) if number != self.list.currentRow())
         self._workspace.edit_definition("Remove result", results=kept)
+
+
+def _text_of(result: CannedResult) -> str:
+    content = result.content
+    return content if isinstance(content, str) and read_value(content, {}) == content else for_reading(content)
 
 
 def _faults_of(result: CannedResult, contract: Contract) -> list[str]:
