@@ -333,4 +333,8 @@ def _read_yaml(text: str) -> Json:
         raise ParseError(_TOO_DEEP)
     if size > MAX_VALUES + len(text):
         raise ParseError(f"its aliases expand to more than {MAX_VALUES:,} values.")
-    return value(root)
+    data = value(root)
+    # These functions refer to themselves, so until the next full collection they would keep every node alive.
+    extent.cache_clear()
+    scalar.cache_clear()
+    return data
