@@ -4,6 +4,7 @@ It needs Linux or macOS. The window is offscreen unless DISPLAY is set. Models a
 """
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -54,6 +55,9 @@ def main():
         print("Skipped corpus: SCHEMAWRIGHT_CORPUS is not set.")
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores at load {os.getloadavg()[0]:.1f}"
     print(f"{machine}, Python {platform.python_version()}, --seed {options.seed}{' --quick' * options.quick}\n")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy does not compile its source at every start
+    for folder in ("app", "providers", "widgets", "tests/benchmarks"):
+        compileall.compile_dir(folder, quiet=1)
     records, failed = [], []
     for feature, way in product(features, ways):
         if way not in FEATURES[feature]:
