@@ -54,5 +54,6 @@ class TopBar(QFrame):
             rest = len(titles) - _MOST_PILLS
             for title in [*titles[:_MOST_PILLS], f"+{rest}" if rest > 0 else "+"]:
                 pill = button(shorten(title, 36), self.targets_wanted.emit, "pill", "Choose the targets")
+                pill.setAccessibleName("Choose the targets" if title[0] == "+" else title)
                 pill.setFont(font(0.88))
                 self._pills.addWidget(pill)

@@ -24,6 +24,7 @@ from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import column, label, panel, set_look, tip
 from schemawright.widgets.project_file import ProjectFile
 from schemawright.widgets.reviewer import Reviewer
+from schemawright.widgets.tab_order import put_in_order
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.theme import apply_theme
 from schemawright.widgets.top_bar import TopBar
@@ -296,6 +297,10 @@ class Window(QMainWindow):
         definitions = self.workspace.project.definitions
         commands += [(d.name, KIND_WORDS[d.kind], partial(self.workspace.reveal, Place(d.id))) for d in definitions]
         Palette(self, commands).open()
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        put_in_order(self)
+        return super().focusNextPrevChild(next)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if event.source() is None and (event.mimeData().hasUrls() or event.mimeData().hasText()):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QGridLayout, QLayout, QLineEdit, QPlainTextEdit, QWidget
@@ -191,9 +190,6 @@ class Details(QFrame):
             if control.keyword == "pattern":
                 self._grid.addLayout(self._pattern_tester(), cell // 3, 4, 1, 2)
             cell += 3 if wide else 1
-        chain = [self._view, *self.editors.values(), self.nullable, self.more]
-        for before, after in pairwise(chain):
-            QWidget.setTabOrder(before, after)
 
     def _editor(self, control: Control) -> QWidget:
         if control.form in ("flag", "closed"):

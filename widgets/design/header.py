@@ -18,6 +18,7 @@ from schemawright.providers.envelopes import CODE_VERSIONS, code_callers, is_def
 from schemawright.widgets import parts
 from schemawright.widgets.lists import combo
 from schemawright.widgets.parts import add_choice, button, column, popup_menu, row, show_text, text_of, tip
+from schemawright.widgets.tab_order import SKIPS_TO
 from schemawright.widgets.theme import font
 from schemawright.widgets.workspace import Workspace
 
@@ -65,7 +66,7 @@ class Header(QWidget):
                 margins=(16, 12, 16, 6),
             )
         )
-        QWidget.setTabOrder(self.name, self.description)
+        self.name.setProperty(SKIPS_TO, self.description)
         parts.use_project_undo(self.description)
         self.description.document().documentLayout().documentSizeChanged.connect(self._fit_description)
         self.name.editingFinished.connect(self._rename)

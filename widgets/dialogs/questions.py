@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QDialog, QFileDialog, QLayout, QPushButton, QWidget
 
 from schemawright.widgets.parts import STRETCH, Item, button, column, label, line_edit, row
+from schemawright.widgets.tab_order import put_in_order
 
 
 class Dialog(QDialog):
@@ -18,6 +19,10 @@ class Dialog(QDialog):
         self.setMinimumWidth(min(width, 640))
         if height:
             self.resize(width, height)
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        put_in_order(self)
+        return super().focusNextPrevChild(next)
 
     def fill(self, *items: Item) -> QBoxLayout:
         self.setLayout(layout := column(*items, margins=16, spacing=10))

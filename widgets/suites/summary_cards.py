@@ -103,6 +103,7 @@ class SummaryCards(QScrollArea):
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setAccessibleName("Pass rates")
         self.cards: list[ArmCard] = []
         self._row = row(margins=(16, 0, 16, 4), spacing=10)
         self.setWidget(panel(self._row, "page"))
