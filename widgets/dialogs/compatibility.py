@@ -1,7 +1,7 @@
 """Two tables: the project's definitions against every target, and what each target does with each feature."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, Qt
@@ -122,9 +122,10 @@ def _standings(project: Project, definitions: list[Definition], targets: list[Ta
 
 
 def _standing(project: Project, definition: Definition, targets: list[Target]) -> tuple[str, list[Cell]]:
-    cells = []
+    # A copy, or the project would keep what is worked out here for every target.
+    contract, cells = replace(contract_of(project, definition)), []
     for target in targets:
-        found = review(contract_of(project, definition), target)
+        found = review(contract, target)
         findings = [finding for finding in found.findings if finding.severity != "hint"]
         lines = [found.obstacle] * (found.state is State.BLOCKED) + [finding.summary for finding in findings[:30]]
         lines += [str(change) for change in found.adapted.changes[:30]] if found.adapted else []
@@ -135,6 +136,7 @@ def _standing(project: Project, definition: Definition, targets: list[Target]) -
                 f"{glyph} {found.state.words}", tone, "\n".join(lines) or target.caveat, (Place(definition.id), pointer)
             )
         )
+    contract.memo.clear()  # it refers back to the contract
     return definition.name, cells
 
 
