@@ -77,12 +77,13 @@ class DiffView(QWidget):
         self.table = QTreeView(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
         self.table.setAccessibleName("Differences")
         self.table.setProperty("look", "boxed")
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # long names differ at their ends
         self.table.setModel(self._rows)
         self.table.selectionModel().currentRowChanged.connect(self._explain)
         header = self.table.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
-        for section, letters in ((0, 24), (2, 13), (3, 13)):
+        for section, letters in ((0, 28), (2, 13), (3, 13)):
             header.resizeSection(section, letters * self.fontMetrics().horizontalAdvance("0"))
         layout = column(self.verdict, self.table, self.empty, self.details)
         layout.setStretchFactor(self.table, 1)

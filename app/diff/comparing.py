@@ -160,14 +160,14 @@ class Comparison:
         for node in outer.below("not"):
             if not self._avoids(pair, node, inner.below("not")):
                 yield Gap(_rule_message("not rule", pair, bool(inner.said("not"))), partial(self._fitting, pair, node))
-        if outer.rivals and not all(self._has_part(pair, b.parent) for b in outer.chosen if b.keyword == "oneOf"):
+        if not all(self._has_part(pair, owner) for _, owner in outer.exclusive):
             for node in outer.rivals:
                 if not self._avoids(pair, node, inner.rivals):
                     message = "The oneOf alternatives may overlap in another way, and a value must fit only one."
                     yield Gap(message, partial(self._fitting, pair, node))
 
-    def _has_part(self, pair: Pair, part: Node | None) -> bool:
-        return part is not None and any(self._alike(pair.inner, own, pair.outer, part) for own in pair.inner.parts)
+    def _has_part(self, pair: Pair, part: Node) -> bool:
+        return any(self._alike(pair.inner, own, pair.outer, part) for own in pair.inner.parts)
 
     def _failing(self, pair: Pair, part: Node) -> Iterator[Json]:
         hinted = (pair.outer.source.at([node]) for node in pair.outer.source.below(part, "if"))

@@ -73,7 +73,7 @@ def summary(differences: Sequence[Difference], sides: Sequence[Side] = ()) -> st
     ]
     doubt = f"{unknown:,} cannot be judged"
     if breaking:
-        return f"{total}: {breaking:,} breaking for {' and '.join(broken)}{f', and {doubt}' * bool(unknown)}."
+        return f"{total}: {breaking:,} breaking for {' or '.join(broken)}{f', and {doubt}' * bool(unknown)}."
     if unknown:
         return f"{total}: {doubt}, and may be breaking."
     schemas = [side for side in judged if any(d.part != "definition" and side in d.audience for d in differences)]

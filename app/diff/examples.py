@@ -10,7 +10,7 @@ from itertools import chain, islice
 from schemawright.app.diff.places import Case, Place
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import SchemaError
-from schemawright.app.schema.pointer import Json
+from schemawright.app.schema.pointer import Json, without
 from schemawright.app.schema.samples import sample
 from schemawright.app.schema.values import unique
 
@@ -24,7 +24,7 @@ def as_number(number: Fraction) -> Json:
 
 
 class Frugal(random.Random):
-    """Repeats little. Nested repeats in a pattern would otherwise make text by the megabyte."""
+    """Repeats little. So text for a pattern is short enough to show."""
 
     def randint(self, a: int, b: int) -> int:
         return super().randint(a, min(b, a + 2))
@@ -39,6 +39,23 @@ def texts_like(rule: dict[str, Json], how_many: int) -> Iterator[str]:
 class Examples:
     def __init__(self) -> None:
         self._known: dict[Case, list[Json]] = {}
+        self._sizes: dict[int, tuple[int, Json]] = {}  # by id, with the value, so that its id is not used again
+
+    def _size(self, value: Json) -> int:
+        if not isinstance(value, dict | list):
+            return 1 + len(value) // 10 if isinstance(value, str) else 1
+        if id(value) not in self._sizes:
+            self._sizes[id(value)] = self._size_within(value), value
+        return self._sizes[id(value)][0]
+
+    def _size_within(self, value: Json) -> int:
+        return 1 + sum(map(self._size, value.values() if isinstance(value, dict) else value))
+
+    def _bounded(self, value: Json) -> Json:
+        """Parts are shared, so a value that is quick to make may be endless to validate or write."""
+        if self._size_within(value) > LONGEST:
+            raise OverflowError
+        return value
 
     def least(self, case: Case) -> list[Json]:
         """One small valid value, if one is found."""
@@ -92,11 +109,11 @@ class Examples:
             first = [self.one(case.item(at)) for at in range(min(length, case.prefix))]
             more, rest = length - len(first), case.item(case.prefix)
             varied = unique(self.several(rest, more + 3)) if more > 1 and any(case.said("uniqueItems")) else []
-            yield first + (varied[:more] if len(varied) >= more else [self.one(rest)] * more)
+            yield self._bounded(first + (varied[:more] if len(varied) >= more else [self.one(rest)] * more))
 
     def with_item(self, case: Case, at: int, value: Json) -> Json:
         items = next(self.array_of_length(case, max(at + 1, case.least("Items"))), [])
-        return [*items[:at], value, *items[at + 1 :]]
+        return self._bounded([*items[:at], value, *items[at + 1 :]])
 
     def _objects(self, case: Case) -> Iterator[Json]:
         yield (least := self.object_of_size(case, case.least("Properties")))
@@ -107,14 +124,14 @@ class Examples:
             yield from (self._with(case, least, name, value) for value in self.several(case.field(name)))
         yield from (least | {key: self.one(case.field(key))} for key in islice(self.keys(case), 1))
 
-    def object_of_size(self, case: Case, size: int) -> dict[str, Json]:
+    def object_of_size(self, case: Case, size: int) -> Json:
         value: dict[str, Json] = {}
         for name in chain(case.required, case.declared, self.keys(case), (f"key{n}" for n in range(min(size, 999)))):
             if name not in case.required and len(value) >= size:
                 break
             if name in case.required or case.field(name).cases:
                 value[name] = self.one(case.field(name))
-        return value | self._companions(case, value)
+        return self._bounded(value | self._companions(case, value))
 
     def keys(self, case: Case, *patterns: str | None) -> Iterator[str]:
         """Undeclared ones: to match these patterns, or else any."""
@@ -126,8 +143,8 @@ class Examples:
         return self._with(case, (self.least(case) or [self.object_of_size(case, 0)])[0], name, value)
 
     def _with(self, case: Case, others: dict[str, Json], name: str, value: Json) -> Json:
-        whole = others | {name: value}
-        return whole | self._companions(case, whole)
+        whole = {name: value} | without(others, name)  # first, where a shortened witness still shows it
+        return self._bounded(whole | self._companions(case, whole))
 
     def _companions(self, case: Case, value: dict[str, Json]) -> dict[str, Json]:
         needed = (other for name, others in case.needs.items() if name in value for other in others)

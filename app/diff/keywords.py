@@ -42,7 +42,7 @@ def _strings(pair: Pair) -> Iterator[Found]:
 
     def refused(rule: dict[str, Json]) -> Iterator[Json]:
         texts = chain(examples.of(inner), *(examples.text_of_length(inner, length) for length in (1, 2, 40, 300)))
-        return (text for text in texts if not pair.outer.source.contract.validator.is_valid(text, rule))
+        return (text for text in texts if not pair.outer.source.validator.is_valid(text, rule))
 
     def spelt(word: str, case: Case) -> str:
         return listing(shorten(said, 80) for said in case.said(word))

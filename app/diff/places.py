@@ -4,18 +4,19 @@ The adapter's shapes guess what an author meant. A verdict must not, so these sa
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from schemawright.app.diff.reading import Reading, notes_of
+from schemawright.app.project.bundle import reference_to
 from schemawright.app.schema import keywords as kw
-from schemawright.app.schema.document import Node, SchemaError, reach
+from schemawright.app.schema.document import Node, reach
 from schemawright.app.schema.patterns import matcher
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import TYPES, brief, identity, is_number, type_of
+from schemawright.app.schema.values import identity, type_of
 
 Nodes = tuple[Node, ...]
 Rule = tuple[Node, str]  # a keyword, and where it stands
@@ -25,26 +26,8 @@ TEXT = Node({"type": "string"}, "")
 _MOST_COMBINATIONS = 64
 _FEW = {"null": [None], "boolean": [True, False]}
 _SETTLED = {"type", "enum", "const", "allOf"}
+_LIMITS = kw.FOR_TYPE["string"] | kw.FOR_TYPE["number"]
 _OPAQUE = ("if", "contains", "dependentSchemas", "dependencies", "unevaluatedItems", "unevaluatedProperties")
-_COUNTS = [end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")]
-_WELL_FORMED: dict[str, Callable[[Json], bool]] = {
-    **dict.fromkeys(kw.FOR_TYPE["number"].union(_COUNTS), is_number),
-    **dict.fromkeys(kw.HOLDS_SCHEMA, lambda value: isinstance(value, dict | bool)),
-    **dict.fromkeys(kw.HOLDS_LIST, lambda value: _all_of(value, list, dict | bool)),
-    **dict.fromkeys(kw.HOLDS_MAP, lambda value: _all_of(value, dict, dict | bool)),
-    **dict.fromkeys(("pattern", *kw.REFERENCES), lambda value: isinstance(value, str)),
-    "dependencies": lambda value: _all_of(value, dict, dict | bool | list),
-    "dependentRequired": lambda value: isinstance(value, dict) and all(_all_of(v, list, str) for v in value.values()),
-    "required": lambda value: _all_of(value, list, str),
-    "enum": lambda value: isinstance(value, list),
-    "multipleOf": lambda value: is_number(value) and value > 0,
-    "type": lambda value: all(name in TYPES for name in (value if isinstance(value, list) else [value])),
-}
-
-
-def _all_of(value: Json, holder: Json, member: Json) -> bool:
-    members = value.values() if isinstance(value, dict) else value
-    return isinstance(value, holder) and all(isinstance(each, member) for each in members)
 
 
 def exact(number: Json) -> Fraction:
@@ -62,6 +45,7 @@ class Places(Reading):
     def __init__(self, schema: Json, *, is_old: bool) -> None:
         super().__init__(schema, is_old=is_old)
         self._places: dict[Nodes, Place] = {}
+        self._branches = cache(self._branches_by_choice)
 
     def at(self, nodes: Iterable[Node]) -> "Place":
         key = tuple(dict.fromkeys(nodes))
@@ -69,15 +53,20 @@ class Places(Reading):
             self._places[key] = Place(self, key)
         return self._places[key]
 
-    def flattened(self, nodes: Iterable[Node]) -> Nodes:
-        parts = list(nodes)
-        for node in parts:
-            for keyword, value in self.rules(node).items():
-                if keyword in _WELL_FORMED and not _WELL_FORMED[keyword](value):
-                    raise SchemaError(f"{keyword}: {brief(value)} is not valid JSON Schema.")
-                if keyword == "allOf" or keyword in kw.REFERENCES:
-                    parts += [inner for inner in self.below(node, keyword) if inner not in parts]
-        return tuple(parts)
+    def fitting(self, owner: Node, value: Json) -> Iterator[Node]:
+        """The branches of its oneOf that take the value."""
+        index = self._branches(owner)
+        likely = [*index.get((identity(value),), ()), *index.get(type_of(value), ())]
+        return (branch for branch in likely if self.at([branch]).takes(value))
+
+    def _branches_by_choice(self, owner: Node) -> dict[object, list[Node]]:
+        """Under each choice that they list, or else under their kind."""
+        index: dict[object, list[Node]] = {}
+        for branch in owner.many("oneOf"):
+            for case in self.at([branch]).cases:
+                for key in [case.kind] if case.listed is None else zip(case.listed):
+                    index.setdefault(key, []).append(branch)
+        return index
 
 
 @dataclass(eq=False)
@@ -195,12 +184,15 @@ class Case:
         return self.kind != "number" or self.step is None or self.step.denominator != 1
 
     @cached_property
-    def _checked(self) -> list[Node]:
-        return [
-            part
-            for part in self.parts
-            if any(k not in _SETTLED and self._is_left_open(part, k) for k in self.source.rules(part))
-        ]
+    def _checks(self) -> list[Json]:
+        """What is left for the validator. Plain limits go alone, or it would search a long enum for each choice."""
+        checks = []
+        for part in self.parts:
+            rules = self.source.rules(part)
+            left = {k: rules[k] for k in rules if k not in _SETTLED and self._is_left_open(part, k)}
+            if left:
+                checks.append(left if left.keys() <= _LIMITS else {"$ref": reference_to(part.pointer)})
+        return checks
 
     def _is_left_open(self, part: Node, keyword: str) -> bool:
         if keyword in ("anyOf", "oneOf"):
@@ -213,15 +205,19 @@ class Case:
     def takes(self, value: Json) -> bool:
         if type_of(value) != self.kind or (self.listed is not None and identity(value) not in self.listed):
             return False
-        return all(self.source.takes(part, value) for part in self._checked) and not any(
-            self.source.at([rival]).takes(value) for rival in self.rivals
-        )
+        if not all(self.source.validator.is_valid(value, check) for check in self._checks):
+            return False
+        return all(other is branch for branch, owner in self.exclusive for other in self.source.fitting(owner, value))
+
+    @cached_property
+    def exclusive(self) -> list[tuple[Node, Node]]:
+        """Each chosen branch of a oneOf, with the node that holds it."""
+        return [(branch, owner) for branch in self.chosen if branch.keyword == "oneOf" and (owner := branch.parent)]
 
     @cached_property
     def rivals(self) -> list[Node]:
-        """The other branches of each oneOf, which a value must not fit."""
-        owners = ((branch, branch.parent) for branch in self.chosen if branch.keyword == "oneOf")
-        return [other for branch, owner in owners if owner for other in owner.many("oneOf") if other is not branch]
+        """The other branches, which a value must not fit."""
+        return [other for branch, owner in self.exclusive for other in owner.many("oneOf") if other is not branch]
 
     @cached_property
     def opaque(self) -> list[Rule]:
@@ -245,7 +241,7 @@ class Case:
     @property
     def is_plain(self) -> bool:
         """Nothing that is hard to reason about could rule out a value that the plain keywords allow."""
-        return not (self.opaque or self.rivals or self.said("not"))
+        return not (self.opaque or self.exclusive or self.said("not"))
 
     def least(self, what: str) -> int:
         implied = len(self.required) if what == "Properties" else 0

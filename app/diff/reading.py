@@ -1,7 +1,9 @@
 """One schema as the validator reads it, and a quick test for parts of two that are written alike."""
 
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from schemawright.app.project.bundle import reference_to
@@ -10,7 +12,10 @@ from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import Node, SchemaError
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.upgrade import effective
-from schemawright.app.schema.values import identity
+from schemawright.app.schema.values import TYPES, brief, identity, is_number
+
+if TYPE_CHECKING:
+    from schemawright.app.schema.validate import Validator
 
 NOTED = {
     "description": "description", "default": "default", "deprecated": "deprecated flag", "examples": "examples",
@@ -20,6 +25,25 @@ NOTED = {
 _HOLDERS = kw.HOLDS_SCHEMA | kw.HOLDS_LIST | kw.HOLDS_MAP
 _OLD_TUPLE = {"items": "prefixItems", "additionalItems": "items"}
 _Pair = tuple[Node, Node]
+_COUNTS = [end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")]
+_WELL_FORMED: dict[str, Callable[[Json], bool]] = {
+    **dict.fromkeys(kw.FOR_TYPE["number"].union(_COUNTS), is_number),
+    **dict.fromkeys(kw.HOLDS_SCHEMA, lambda value: isinstance(value, dict | bool)),
+    **dict.fromkeys(kw.HOLDS_LIST, lambda value: _all_of(value, list, dict | bool)),
+    **dict.fromkeys(kw.HOLDS_MAP, lambda value: _all_of(value, dict, dict | bool)),
+    **dict.fromkeys(("pattern", *kw.REFERENCES), lambda value: isinstance(value, str)),
+    "dependencies": lambda value: _all_of(value, dict, dict | bool | list),
+    "dependentRequired": lambda value: isinstance(value, dict) and all(_all_of(v, list, str) for v in value.values()),
+    "required": lambda value: _all_of(value, list, str),
+    "enum": lambda value: isinstance(value, list),
+    "multipleOf": lambda value: is_number(value) and value > 0,
+    "type": lambda value: all(name in TYPES for name in (value if isinstance(value, list) else [value])),
+}
+
+
+def _all_of(value: Json, holder: Json, member: Json) -> bool:
+    members = value.values() if isinstance(value, dict) else value
+    return isinstance(value, holder) and all(isinstance(each, member) for each in members)
 
 
 class Reading:
@@ -53,6 +77,17 @@ class Reading:
             keyword = next((old for old, new in _OLD_TUPLE.items() if new == keyword), keyword)
         return node.children.get(keyword, [])
 
+    def flattened(self, nodes: Iterable[Node]) -> tuple[Node, ...]:
+        """With all that they refer to or take in by allOf."""
+        parts = list(nodes)
+        for node in parts:
+            for keyword, value in self.rules(node).items():
+                if keyword in _WELL_FORMED and not _WELL_FORMED[keyword](value):
+                    raise SchemaError(f"{keyword}: {brief(value)} is not valid JSON Schema.")
+                if keyword == "allOf" or keyword in kw.REFERENCES:
+                    parts += [inner for inner in self.below(node, keyword) if inner not in parts]
+        return tuple(parts)
+
     def chain(self, node: Node) -> list[Node]:
         """The node, and those that it merely stands for."""
         nodes = [node]
@@ -62,8 +97,12 @@ class Reading:
             nodes += inner
         return nodes
 
+    @property
+    def validator(self) -> "Validator":
+        return self.contract.validator
+
     def takes(self, node: Node, value: Json) -> bool:
-        return self.contract.validator.is_valid(value, {"$ref": reference_to(node.pointer)})
+        return self.validator.is_valid(value, {"$ref": reference_to(node.pointer)})
 
     @cached_property
     def is_dynamic(self) -> bool:

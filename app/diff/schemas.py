@@ -2,7 +2,6 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -112,13 +111,13 @@ def _rewordings(old: Place, new: Place) -> Iterator[Note]:
 
 class _Witnesses:
     def __init__(self, inner: Places, outer: Places) -> None:
-        self._inner, self._outer = inner.contract, outer.contract
+        self._inner, self._outer = inner, outer
         # Kept apart, so that many plain breaks leave something for the gaps that only a witness can settle.
         self._effort = {True: _EFFORT, False: _EFFORT}
 
     def judge(self, route: _Route, gap: Gap) -> tuple[Verdict, list[Json]]:
         sure = plain = route.sure and gap.sure
-        with suppress(SchemaError, RecursionError, OverflowError):
+        try:
             for value in islice(route.wholes(gap.values()), _TRIES) if self._effort[plain] > 0 else ():
                 self._effort[plain] -= 100 + len(compact(value))
                 if self._inner.validator.is_valid(value):
@@ -127,6 +126,8 @@ class _Witnesses:
                     sure = False
                 if self._effort[plain] <= 0:
                     break
+        except (SchemaError, RecursionError, OverflowError):
+            self._effort[plain] -= _EFFORT // 10  # giving up is slow
         return "breaks" if sure else "unknown", []
 
 

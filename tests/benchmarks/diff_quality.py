@@ -58,7 +58,10 @@ def measure(corpus, every=1, seed=0):
         counts["values"] += len(values)
         counts.update(kind for kind, _ in {fault[:2] for fault in found})
         wrong += [(name, edit, *fault) for fault in found if fault[0] != "outside the assumption"]
+        # How many breaks these values show on their own, and so how likely they are to catch a wrong "safe".
+        shown = {side for _, side, _ in faults([], *(c.validator.is_valid for c in contracts), values)}
         for side in SIDES:
+            counts["shown by values"] += side in shown and verdict_of(differences, [side]) == "breaks"
             counts[verdict_of(differences, [side])] += 1
             counts["witnessed"] += any(side in each.witnesses for each in differences)
     return counts, sorted(times), wrong
@@ -82,6 +85,7 @@ def main():
     for verdict in ("safe", "breaks", "unknown"):
         print(f"{verdict}: {counts[verdict]} ({counts[verdict] / counts['pairs'] / 2:.1%})")
     print(f"breaks with a witness: {counts['witnessed']} ({counts['witnessed'] / counts['breaks']:.1%})")
+    print(f"breaks that the values show too: {counts['shown by values'] / counts['breaks']:.1%}")
     print(f"processor time: median {statistics.median(took for took, _ in times) * 1000:.1f} ms")
     print("slowest:", ", ".join(f"{name} {took:.2f} s" for took, name in times[:-4:-1]))
     for what, kind in (("one", lambda n: "string" if n else "integer"), ("all", lambda n: "integer")):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from schemawright.app.diff import SIDES, diff_schemas, verdict_of
@@ -144,6 +146,21 @@ def test_a_type_is_reported_where_it_is_used_without_writing_out_every_path():
     assert "near" in fields and 2 < len(fields) < 30
 
 
+@pytest.mark.parametrize(
+    "twice", [lambda inner: record("a", "b", a=inner, b=inner), lambda inner: {"anyOf": [inner, inner]}]
+)
+def test_types_that_double_at_each_level_still_get_a_verdict(twice):
+    types = {f"T{n}": twice(ref(f"T{n + 1}")) for n in range(40)}
+    old, new = (ref("T0") | {"$defs": types | {"T40": leaf}} for leaf in (TEXT, WHOLE))
+    assert verdict_of(diff_schemas(old, new)) != "safe"
+
+
 def test_the_check_of_verdicts_notices_a_wrong_one():
     takes = [Validator(schema).is_valid for schema in (NUMBER, WHOLE)]
     assert list(faults([], *takes, [1, 0.5])) == [("wrong safe", SIDES[0], 0.5)]
+
+
+def test_the_example_in_the_docs_runs():
+    page = (Path(__file__).parents[3] / "docs" / "diff.md").read_text(encoding="utf-8")
+    exec(page.split("```python\n")[1].split("```")[0], names := {})
+    assert names["differences"][0].witnesses == {"senders": 1.5}
