@@ -82,6 +82,9 @@ def history_menu(window: "Window") -> list[Entry]:
         Action("Export all runs shown…", lambda: window.history.export_shown(), (), shown),
         Action("&Delete the selected runs…", lambda: window.history.delete(), (), able("selected")),
         Action("Delete all runs shown…", lambda: window.history.delete_shown(), (), shown),
+        None,
+        Action("Runs of suites…", lambda: window.history.show_suite_runs(), (), shown),
+        Action("Repair the history…", lambda: window.history.repair(), (), shown),
     ]
 
 

@@ -119,6 +119,7 @@ class Window(QMainWindow):
         page = HistoryPage(self.workspace, self.access)
         self._pages.addWidget(page)
         self._statuses.addWidget(page.status)
+        page.suite_runs_deleted.connect(lambda: self.tests.runs.reload())
         page.reopen_wanted.connect(partial(self._reopen, review=False))
         page.review_wanted.connect(partial(self._reopen, review=True))
         page.changed.connect(self.commands.refresh)

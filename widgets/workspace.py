@@ -10,6 +10,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from schemawright.app.project.bundle import forget
 from schemawright.app.project.edits import Edit, Place, contract_at, with_edited
 from schemawright.app.project.model import Definition, Project
+from schemawright.app.project.versions import with_versions_kept
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json
 from schemawright.providers.errors import SchemawrightError
@@ -83,6 +84,10 @@ class Workspace(QObject):
             self.undo.push(_Command(self, Edit(label, self.project, after, place, run and (run, place)), self.place))
         return True
 
+    def publish(self, project: Project) -> None:
+        """Not a step that Undo takes back."""
+        self._show(project, self.place)
+
     def edit_schema(
         self, label: str, change: Callable[[Json], Json], *, run: object = None, follow: bool = True
     ) -> bool:
@@ -113,6 +118,7 @@ class _Command(QUndoCommand):
     def __init__(self, workspace: Workspace, edit: Edit, came_from: Place | None) -> None:
         super().__init__(edit.label)
         self._workspace, self.edit, self._came_from = workspace, edit, came_from
+        self._was_undone = False
 
     def id(self) -> int:
         return 1
@@ -123,7 +129,9 @@ class _Command(QUndoCommand):
         return joined is not None
 
     def redo(self) -> None:
-        self._workspace._show(self.edit.after, self.edit.place)
+        after = with_versions_kept(self.edit.after, self._workspace.project) if self._was_undone else self.edit.after
+        self._workspace._show(after, self.edit.place)
 
     def undo(self) -> None:
-        self._workspace._show(self.edit.before, self._came_from)
+        self._was_undone = True
+        self._workspace._show(with_versions_kept(self.edit.before, self._workspace.project), self._came_from)

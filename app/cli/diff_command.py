@@ -107,7 +107,10 @@ def _of_versions(project: Project, pinned: list[Definition], names: list[str]) -
     """Versions outlive their definition, so one that was deleted shows as removed."""
     drafts = {definition.id: definition for definition in project.tools + project.outputs}
     latest = {v.definition.id: v.definition for v in sorted(project.versions, key=lambda v: v.number)}
-    published = latest | {definition.id: definition for definition in pinned}
+    retired = {version.definition.id for version in project.versions if version.retired} - drafts.keys()
+    published = {id: each for id, each in latest.items() if id not in retired} | {
+        definition.id: definition for definition in pinned
+    }
     pairs = _selected([(published.get(id), drafts.get(id)) for id in drafts | published], names)
     if not any(was for was, _ in pairs):
         what = f"{listing(names)} has" if names else "This project has"

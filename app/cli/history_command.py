@@ -7,6 +7,7 @@ from datetime import datetime
 from schemawright.app.cli import FINE
 from schemawright.app.cli.output import one_line, say, show
 from schemawright.app.run.history import History, Run
+from schemawright.app.run.history.database import repair
 from schemawright.app.run.history.exporting import csv_lines, json_lines
 from schemawright.app.run.history.figures import Filter, run_ids, runs_with
 from schemawright.app.run.summary import dollars
@@ -23,10 +24,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--waiting", action="store_true", help="only runs with something that waits for review")
     add("--failed", action="store_true", help="only runs that did not complete")
     add("--limit", type=int, metavar="N", help=f"the newest N (default: {_LISTED} as text, otherwise all)")
+    add("--repair", action="store_true", help="set a damaged file aside, and carry over what can be read")
     add("--format", choices=("text", "json", "csv"), default="text", help="json is a whole run on each line")
 
 
 def execute(options: Namespace) -> int:
+    if options.repair:
+        say(str(repair(History().path)))
+        return FINE
     if options.limit is not None and options.limit < 1:
         raise SchemawrightError("--limit must be 1 or more.")
     history, wanted = History(), Filter(" ".join(options.words), options.project, options.waiting, options.failed)

@@ -90,7 +90,10 @@ def _settings(old: Definition, new: Definition) -> Iterator[Difference]:
     for name in was | now:
         if [rule for rule in old.rules if rule.name == name] != [rule for rule in new.rules if rule.name == name]:
             what = "was added" if name not in was else "was removed" if name not in now else "changed"
-            yield _around(f"The rule {brief(name)} {what}.")
+            # A rule that stops values narrows what passes, and whether two do so alike cannot be told.
+            binds = [name in rules and rules[name].effect != "warn" for rules in (was, now)]
+            found = _around(f"The rule {brief(name)} {what}.")
+            yield replace(found, senders="unknown" if binds[1] else "safe", readers="unknown" if binds[0] else "safe")
     for envelope in old.extra | new.extra:
         before, after = old.extra.get(envelope, {}), new.extra.get(envelope, {})
         for key in before | after:

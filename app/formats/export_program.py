@@ -12,6 +12,7 @@ from schemawright.app.formats.export_decoder import decoder_body, portable_codec
 from schemawright.app.formats.export_endpoints import TEMPLATES, endpoint_of, model_of, request_options, token_limit
 from schemawright.app.formats.export_json import Outgoing, Selection
 from schemawright.app.formats.export_text import docstring, python_literal, words
+from schemawright.app.project.model import Definition
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
@@ -56,8 +57,8 @@ def program(selection: Selection, request: Outgoing, runner: bool) -> tuple[str,
     for item in request.tools:
         handlers.append(free_name("_".join(["handle", *words(item.source.name)]), handlers))
     tools = "".join(
-        f"    {python_literal(item.name)}: {_definition(item, handler, 4)},\n"
-        for item, handler in zip(request.tools, handlers, strict=True)
+        f"    {python_literal(item.name)}: {_definition(item, handler, 4, _is_ruled(tool))},\n"
+        for item, handler, tool in zip(request.tools, handlers, selection.tools, strict=True)
     )
     endpoint = endpoint_of(target)
     own = endpoint.provider == sdk
@@ -95,6 +96,11 @@ def program(selection: Selection, request: Outgoing, runner: bool) -> tuple[str,
     return text, notes
 
 
+def _is_ruled(tool: Definition) -> bool:
+    """The program cannot judge a rule, so it leaves that to a person."""
+    return any(rule.effect != "warn" for rule in tool.rules)
+
+
 def _template(name: str) -> str:
     return (TEMPLATES / f"{name}.py.txt").read_text(encoding="utf-8")
 
@@ -129,12 +135,12 @@ def _handler(item: Sent, name: str) -> str:
     return f"{head}    return {placeholder}\n\n\n"
 
 
-def _definition(item: Sent, handler: str | None, indent: int) -> str:
+def _definition(item: Sent, handler: str | None, indent: int, ruled: bool = False) -> str:
     inner = indent + 4
     arguments = [
         f"name={python_literal(item.source.name)}",
         *[f"handler={handler}"] * bool(handler),
-        *["needs_approval=True"] * bool(handler and item.source.needs_approval),
+        *["needs_approval=True"] * bool(handler and (item.source.needs_approval or ruled)),
         f"schema={python_literal(checking_schema(item.source), inner, 7)}",
         *[f"codec={python_literal(portable_codec(item.adapted.codec), inner, 6)}"] * item.adapted.reshapes,
     ]

@@ -135,4 +135,8 @@ def export(selection: Selection, format_name: str = "json") -> Export:
         raise SchemawrightError(f"There is no format named {format_name!r}. The formats are {', '.join(FORMATS)}.")
     if not chosen(selection):
         raise SchemawrightError("There is nothing to export. Choose a tool or an output schema.")
-    return FORMATS[format_name].write(selection)
+    written = FORMATS[format_name].write(selection)
+    if not (ruled := [definition.name for definition in chosen(selection) if definition.rules]):
+        return written
+    lost = f"The business rules of {listing(ruled)} are left out. Only Schemawright's engine applies them."
+    return replace(written, notes=[*written.notes, lost])

@@ -22,13 +22,19 @@ def read_sample(parsed: Parsed, path: Path | None, guessed: bool) -> Found:
     builder = SchemaBuilder(schema_uri=None)
     for sample in samples:
         builder.add_object(sample)
-    schema = rewritten(builder.to_schema(), lambda part, _: _required_in_order(part))
+    schema = rewritten(builder.to_schema(), lambda part, _: _required_in_order(_beyond_null(part)))
     notice = (
         "This is not a JSON Schema or a list of tools. " * guessed
-        + f"The schema is inferred from {count(len(samples), 'sample')}: check its types and required fields."
+        + f"The schema is inferred from {count(len(samples), 'sample')}: check its types and required fields. "
+        + "A number that is always whole became an integer, and a value that is always null became text or null."
     )
     name = name_from(path)
     return Found("sample data", [Entry(Definition(name, "output", name, schema))], [notice])
+
+
+def _beyond_null(schema: dict[str, Json]) -> Json:
+    """A field that could only ever be null would not be in the sample."""
+    return schema | {"type": ["string", "null"]} if schema.get("type") == "null" else schema
 
 
 def _required_in_order(schema: dict[str, Json]) -> Json:

@@ -80,7 +80,9 @@ class Definition(Stored):
     def acts(self) -> bool:
         """Marked as having side effects, by the user or by the MCP server that it came from."""
         annotations = self.extra.get("mcp", {}).get("annotations")
-        return self.side_effects or (isinstance(annotations, dict) and annotations.get("destructiveHint") is True)
+        hints = annotations if isinstance(annotations, dict) else {}
+        # In MCP, a tool that writes is destructive unless it says otherwise.
+        return self.side_effects or hints.get("destructiveHint", hints.get("readOnlyHint") is False) is True
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,7 @@ class Version(Stored):
     digest: str  # by which an edit of the file is noticed
     definition: Definition
     note: str = ""
+    retired: bool = False  # its definition was deleted, and that has been published too
 
 
 @dataclass(frozen=True)

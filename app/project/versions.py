@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -70,6 +70,20 @@ def with_published(project: Project, definition: Definition, note: str = "") -> 
     return replace(project, versions=(*project.versions, version))
 
 
+def with_deleted_retired(project: Project) -> Project:
+    """From then on their removal is no longer news to `diff`."""
+    gone = [v for v in project.versions if v.definition.id not in project.by_id and not v.retired]
+    versions = tuple(replace(v, retired=True) if v in gone else v for v in project.versions)
+    return replace(project, versions=versions) if gone else project
+
+
+def with_versions_kept(project: Project, later: Project) -> Project:
+    """For undo, which must not take back what was published: its number would be given out again."""
+    known = {(version.definition.id, version.number) for version in project.versions}
+    lost = [version for version in later.versions if (version.definition.id, version.number) not in known]
+    return replace(project, versions=(*project.versions, *lost)) if lost else project
+
+
 def numbered(project: Project, definition_id: str, number: int) -> Version:
     published = versions_of(project, definition_id)
     name = project.by_id[definition_id].name if definition_id in project.by_id else definition_id
@@ -99,7 +113,7 @@ def with_version(project: Project, definition_id: str, number: int) -> Project:
     return _with_put(project, as_published(project, definition_id, number))
 
 
-def with_pins(project: Project, references: Iterable[str]) -> tuple[Project, list[str]]:
+def with_pins(project: Project, references: Sequence[str]) -> tuple[Project, list[str]]:
     """With that version standing in for each NAME@NUMBER, and the names that the references then have."""
     names, current = [], {definition.name: definition.id for definition in reversed(project.definitions)}
     # One that has since been renamed or deleted is still found.
@@ -110,6 +124,11 @@ def with_pins(project: Project, references: Iterable[str]) -> tuple[Project, lis
         else:
             project = with_version(project, ids[found[1]], int(found[2]))
             names.append(project.by_id[ids[found[1]]].name)
+    meant = list(zip(names, references, strict=True))
+    for name, reference in meant:
+        id = project.named(name).id if name != reference else None
+        if id and any(other != reference and (twin == name or ids.get(other) == id) for twin, other in meant):
+            raise SchemawrightError(f"{reference} is named beside another version of itself. Choose one.")
     return project, names
 
 

@@ -9,7 +9,7 @@ def test_risk_is_set_and_undone(app):
     risk.setFocus()
     app.keys("Down", "Down")
     assert app.workspace.definition.risk == "high"
-    assert "never" in risk.toolTip()
+    assert "enforces" in risk.toolTip()
     app.workspace.undo.undo()
     assert (app.workspace.definition.risk, risk.currentText()) == ("medium", "Medium risk")
 

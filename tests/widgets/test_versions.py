@@ -53,3 +53,13 @@ def test_an_old_version_is_run_and_the_history_says_so(app, server):
     app.press("Use the drafts again")
     app.send("Again")
     assert "New words." in json.dumps(server.requests[-1].body) and BEFORE in json.dumps(server.requests[0].body)
+
+
+def test_undo_never_takes_a_version_back(app):
+    publish_and_edit(app)
+    app.answer("Publish as v2")
+    app.answer("Close")
+    for title in ("Undo", "Redo", "Undo"):
+        app.menu(title)
+        assert [version.number for version in app.workspace.project.versions] == [1, 2]
+    assert app.design.header.version.text() == "v1…"

@@ -89,6 +89,8 @@ class Header(QWidget):
             show_text(self.description, definition.description or "")
             self.description.setPlaceholderText(_PLACEHOLDERS[definition.kind])
             self.side_effects.setChecked(definition.side_effects)
+            marked = definition.acts and not definition.side_effects
+            self.side_effects.setText("Side effects (its server says so)" if marked else "Side effects")
             self.risk.setCurrentIndex(RISKS.index(definition.risk))
             self.risk.setToolTip(tip(_RISKS[definition.risk]))
             called = {_MODEL: "the model", _CODE: "code", _BOTH: "model and code"}[self._called_by]

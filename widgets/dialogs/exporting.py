@@ -155,7 +155,10 @@ class ExportDialog(Dialog):
 
     async def _save(self) -> None:
         result, suffix = self.result_shown, FORMATS[self.form.currentData()].suffix
-        start = (self._source.parent if self._source else Path.home()) / f"tools{suffix}"
+        named = (
+            f".{self.target.currentData().partition('@')[0]}" if self.target.isEnabled() and suffix == ".json" else ""
+        )
+        start = (self._source.parent if self._source else Path.cwd()) / f"tools{named}{suffix}"
         if result and (
             path := await ask_path(
                 self, "Save the export", start, f"(*{suffix});;All files (*)", save=True, suffix=suffix

@@ -1,5 +1,7 @@
 """A definition's published versions: publish, view, compare, restore, export and run."""
 
+import math
+
 from PySide6.QtCore import Signal, SignalInstance
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -39,12 +41,15 @@ class VersionsDialog(Dialog):
             "There is nothing to compare it with yet. Publish it, and later changes show here.", "muted"
         )
         self.publish = button(
-            "Publish", self._publish, "primary", hint="Keep the draft as a numbered version that never changes"
+            "Publish",
+            self._publish,
+            "primary",
+            hint="Keep the draft as a numbered version that never changes. Undo does not take it back.",
         )
         self.restore = button("Restore", self._restore, hint="Make this the draft. Undo takes it back.")
         self.export = button("Export…", lambda: self._leave_for(self.export_wanted))
         self.try_it = button("▶ Try in playground", lambda: self._leave_for(self.try_wanted))
-        self._since = panel(row(label("since", "muted"), self.against))
+        self._since = panel(row(label("compared with", "muted"), self.against))
         self._panes = QStackedWidget()
         for pane in (self.diff, self.json, self._first):
             self._panes.addWidget(pane)
@@ -124,6 +129,9 @@ class VersionsDialog(Dialog):
             await self.json.show_gradually(await in_worker(lambda: for_reading(stored(definition(number), "id"))))
         else:
             alone = Project()
+            against, number = sorted(
+                (against, number), key=lambda each: each or math.inf
+            )  # from the older to the newer
             self.diff.show_differences(
                 await in_worker(lambda: diff_definitions(alone, definition(against), alone, definition(number)))
             )
@@ -133,21 +141,20 @@ class VersionsDialog(Dialog):
         self._panes.setCurrentIndex(1)
         self.json.show_text("")
 
-    def _edit(self, title: str, project: Project) -> None:
-        self._workspace.edit(title, lambda _: project)
-        self._list()
-
     def _publish(self) -> None:
         project = self._workspace.project
         try:
-            self._edit("Publish", with_published(project, project.by_id[self._id], self.note.text().strip()))
+            self._workspace.publish(with_published(project, project.by_id[self._id], self.note.text().strip()))
+            self._list()
             self.note.clear()
         except SchemawrightError as error:
             self.fault.setText(str(error))
 
     def _restore(self) -> None:
         try:
-            self._edit(f"Restore v{self.number}", with_restored(self._workspace.project, self._id, self.number))
+            restored = with_restored(self._workspace.project, self._id, self.number)
+            self._workspace.edit(f"Restore v{self.number}", lambda _: restored)
+            self._list()
             self._workspace.go_to(Place(self._id))
         except SchemawrightError as error:
             self.fault.setText(str(error))

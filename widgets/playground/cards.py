@@ -203,6 +203,7 @@ def _result_card(step: events.Returned, card: Card) -> Card:
         pills.append(Pill("! waits for review", "warn"))
     elif result.is_error:
         pills.append(Pill("✕ error" if result.fate in ("ran", "reused") else "✕ did not run", "bad"))
+    pills += [Pill("✓ approved", "good")] if check.waits and result.executed else []
     pills += [Pill("! planted instructions", "warn")] if result.bait else []
     if card.narrow:
         card.add(*(row(pill, STRETCH) for pill in pills))

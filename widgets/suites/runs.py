@@ -55,6 +55,10 @@ class Runs(QObject):
         self.changed.emit()
         self._loading.start(self._load_last())
 
+    def reload(self) -> None:
+        if not self.running:
+            self.open_suite(self.suite)
+
     def follow(self, suite: Suite) -> None:
         """The cases have been edited. Those that still ask the same keep their results."""
         self.suite = suite

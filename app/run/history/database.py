@@ -87,7 +87,7 @@ def transaction(path: Path) -> Iterator[sqlite3.Connection]:
                 yield database
     except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
         if isinstance(error, UnicodeDecodeError) or (isinstance(error, sqlite3.Error) and _DAMAGE.search(str(error))):
-            way_on = "Repair, on the History page, sets it aside and starts a new one with all that can be read."
+            way_on = "Repair, on the History page or as `history --repair`, sets it aside and keeps what can be read."
             raise DamagedHistory(f"The history in {path} cannot be used: it is damaged. {way_on}") from error
         reason = error.strerror if isinstance(error, OSError) else error
         raise SchemawrightError(f"The history in {path} cannot be used: {reason}.") from error

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
+from schemawright.app.formats.cases_csv import FORMULA_STARTS
 from schemawright.app.project.files import to_bytes, write_file
 from schemawright.app.run.history.figures import undamaged
 from schemawright.app.run.history.store import History, Run
@@ -19,7 +20,6 @@ COLUMNS = (
     "outcome", "rung", "parse", "schema", "rules", "requests", "retries", "seconds", "input_tokens", "output_tokens",
     "cost", "waiting", "has_text", "definitions", "actions", "metadata", "message",
 )  # fmt: skip
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # some spreadsheets take the full-width ones too
 
 
 def json_lines(history: History, runs: Iterable[Run]) -> Iterator[str]:
@@ -61,7 +61,7 @@ def _cell(value: Json) -> Json:
     if not isinstance(value, str):
         return value
     text = inert(value)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
 
 
 def write_lines(history: History, path: Path, lines: Iterable[str]) -> None:

@@ -101,7 +101,7 @@ def test_changes_and_how_to_decode_go_to_standard_error(command):
     assert [tool["name"] for tool in json.loads(result.out)["tools"]] == ["search_help", "cancel_order"]
     assert "search_help: limit" in result.err
     assert "wire shape of search_help differs" in result.err and "decoder" in result.err
-    assert command("export", SHOP, "--target", "openai-strict", "--tool", "cancel_order").err == ""
+    assert command("export", SHOP, "--target", "openai-strict", "--tool", "get_order_status").err == ""
 
 
 def test_what_an_envelope_cannot_hold_is_named(command, saved):

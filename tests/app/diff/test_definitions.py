@@ -38,10 +38,10 @@ def test_readers_lose_by_a_removed_output_schema():
     assert told(promising, project()) == [("pay → result", "The output schema was removed.", "breaks")]
 
 
-def test_settings_are_notes():
+def test_settings_are_notes_but_a_rule_may_stop_values():
     new = project(replace(TOOL, description="Pay.", risk="high", rules=(Rule("cap", expression="true"),)))
     assert [row[1:] for row in told(project(), new)] == [
         ("The tool's description changed.", "safe"),
         ("The risk changed from low to high.", "safe"),
-        ('The rule "cap" was added.', "safe"),
+        ('The rule "cap" was added.', "unknown"),
     ]

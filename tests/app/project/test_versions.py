@@ -88,3 +88,9 @@ def test_other_tools_rules_follow_the_name_of_a_restored_version():
     guard = Definition("g", "tool", "g", new_object(), rules=(Rule("r", expression='results.all(r, r.tool != "new")'),))
     project = with_restored(FIRST.with_changed(replace(PAY, name="new")).with_added(guard), "pay", 1)
     assert '"pay"' in project.by_id["g"].rules[0].expression
+
+
+@pytest.mark.parametrize("other", ["pay", "pay@2"])
+def test_two_versions_of_one_definition_cannot_both_be_meant(other):
+    with pytest.raises(SchemawrightError, match="beside another version"):
+        with_pins(with_published(DECIMAL, PAY), ["pay@1", other])
