@@ -7,6 +7,7 @@ from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import Node
 from schemawright.app.schema.keywords import required_of, types_of
 from schemawright.app.schema.nullable import is_nullable, with_null
+from schemawright.app.schema.pointer import without
 from schemawright.app.schema.values import brief, listing
 
 _DECLARE = "Declare its fields, or use a list of key/value pairs."
@@ -53,7 +54,7 @@ def free_keys(contract: Contract) -> Iterator[Sighting]:
 
 def _require(node: Node, finding: Finding) -> Repair:
     fields, required = node.named("properties"), required_of(node.schema)
-    optional = [name for name in fields if name not in required]
+    optional = list(without(fields, *required))
     nullable = {name: with_null(fields[name].raw) for name in optional if not is_nullable(fields[name].raw)}
     schema = node.schema | {"properties": node.schema["properties"] | nullable, "required": required + optional}
     return Repair(f"Make {listing(optional)} required and nullable", schema, safe=False)
