@@ -43,7 +43,9 @@ def main():
     parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these: {', '.join([*FEATURES, *WAYS])}")
     parser.add_argument(
-        "--quick", action="store_true", help=f"one run, not the median of {REPEATS}, and fewer requests"
+        "--quick",
+        action="store_true",
+        help=f"one run, not the median of {REPEATS}, and less input for the longest steps",
     )
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the inputs (default: a new one)")
     options = parser.parse_intermixed_args()

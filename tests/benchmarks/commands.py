@@ -29,7 +29,7 @@ def lint(bench):
 
 
 def fix(bench):
-    for title, make in {"a tool list": inputs.many_tools, "one wide tool": inputs.one_wide_tool}.items():
+    for title, make in inputs.COSTLY_SHAPES.items():
         before = (path := inputs.tool_list(bench, make(bench))).read_bytes()
         bench.command(title, "lint", path, *TARGETS, "--fix", "--unsafe", status=(0, 1))
         assert path.read_bytes() != before
@@ -101,7 +101,7 @@ def publish(bench):
 
 
 def diff(bench):
-    for title, make in {"two projects": inputs.many_tools, "one wide tool": inputs.one_wide_tool}.items():
+    for title, make in inputs.COSTLY_SHAPES.items():
         old = inputs.saved(bench, project := make(bench), "old")
         assert bench.command(title, "diff", old, inputs.saved(bench, inputs.edited(project, bench.chance)), status=(1,))
 

@@ -53,9 +53,14 @@ def project_of(schemas, chance):
     return Project("Made up", TARGETS, definitions=tuple(tools))
 
 
-def many_tools(bench):
-    count = bench.count(3, 100, "tools")
+def many_tools(bench, quick=None):
+    count = bench.count(3, 100, "tools", quick)
     return project_of([made_up(bench.chance.randint(2, 8), bench.chance, 2) for _ in range(count)], bench.chance)
+
+
+def costly_tools(bench):
+    """For the steps that take longest for each tool."""
+    return many_tools(bench, quick=20)
 
 
 def one_wide_tool(bench):
@@ -65,6 +70,10 @@ def one_wide_tool(bench):
 def one_nested_tool(bench):
     groups = {f"group_{n}": made_up(50, bench.chance) for n in range(bench.count(1, 10, "objects of 50 fields"))}
     return project_of([new_object(**groups)], bench.chance)
+
+
+SHAPES = {"many tools": many_tools, "one wide tool": one_wide_tool}
+COSTLY_SHAPES = SHAPES | {"many tools": costly_tools}
 
 
 def edited(project, chance):
@@ -136,7 +145,7 @@ def importable(bench):
         body = {"content": {"application/json": {"schema": tool.schema}}}
         return {"post": {"operationId": tool.name, "summary": tool.description, "requestBody": body}}
 
-    project = many_tools(bench)
+    project = costly_tools(bench)
     paths = {f"/{tool.name}": operation(tool) for tool in project.tools}
     writer = YAML(typ="safe")
     writer.default_flow_style = False

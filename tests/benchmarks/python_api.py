@@ -16,8 +16,6 @@ from schemawright.app.suites import Experiment, Runner, figures_of
 from schemawright.providers.targets import get_target
 from tests.benchmarks import inputs
 
-SHAPES = {"many tools": inputs.many_tools, "one wide tool": inputs.one_wide_tool}
-
 
 def _contracts(project):
     return [contract_of(project, tool) for tool in project.tools]
@@ -30,7 +28,7 @@ def import_(bench):
             assert len(load(path).tools) == count
 
 
-def lint(bench, shapes=SHAPES):
+def lint(bench, shapes=inputs.SHAPES):
     for title, make in shapes.items():
         project = make(bench)
         with bench.timing(title):
@@ -39,7 +37,7 @@ def lint(bench, shapes=SHAPES):
 
 def fix(bench):
     targets = [get_target(name) for name in inputs.TARGETS]
-    for title, make in SHAPES.items():
+    for title, make in inputs.COSTLY_SHAPES.items():
         project = make(bench)
         with bench.timing(title):
             assert sum(len(fix_all(contract, targets, unsafe=True)[1]) for contract in _contracts(project))
@@ -58,7 +56,7 @@ def adapt(bench):
 
 
 def export(bench):
-    project = inputs.many_tools(bench)
+    project = inputs.costly_tools(bench)
     selection = Selection(project, project.tools, None, get_target("openai-strict"), True)
     for name in ("json", "decoder", "python", "curl", "pydantic", "typescript", "markdown"):
         with bench.timing(name):
@@ -117,7 +115,7 @@ def publish(bench):
 def diff(bench):
     from schemawright.app.diff import diff_definitions
 
-    for title, make in SHAPES.items():
+    for title, make in inputs.COSTLY_SHAPES.items():
         new = inputs.edited(old := make(bench), bench.chance)
         with bench.timing(title):
             assert all(diff_definitions(old, tool, new, new.by_id[tool.id]) for tool in old.tools)

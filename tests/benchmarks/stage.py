@@ -14,7 +14,7 @@ from schemawright.providers.connections import Connection
 from schemawright.widgets import application, tasks
 from schemawright.widgets.window import Window
 
-PRELOADED = 1.5  # seconds after which the window has loaded its other pages, and is idle
+PRELOADED = 1.2  # seconds after which the window has loaded its other pages, and is idle
 
 
 class Watch(QObject):

@@ -17,8 +17,6 @@ from tests.benchmarks.transcript import run
 
 __all__ = ["history", "run", "suites"]
 
-SHAPES = {"many tools": inputs.many_tools, "one wide tool": inputs.one_wide_tool}
-
 
 def start(bench):
     path, started = inputs.saved(bench, inputs.many_tools(bench)), time.time()
@@ -62,7 +60,7 @@ async def _design(stage, title, project):
 
 
 async def design(stage):
-    for title, make in (SHAPES | {"one nested tool": inputs.one_nested_tool}).items():
+    for title, make in (inputs.SHAPES | {"one nested tool": inputs.one_nested_tool}).items():
         await _design(stage, title, make(stage.bench))
 
 
@@ -86,13 +84,13 @@ async def lint(stage):
     await stage.step("every tool", lambda: stage.show(project))
     chosen = stage.bench.chance.choices(project.tools, k=10)
     await stage.step("visit 10 tools", *(lambda tool=tool: window.workspace.reveal(Place(tool.id)) for tool in chosen))
-    await _dialogs(
-        stage, {"the compatibility grid": lambda: window.show_compatibility(0), "the palette": window.open_palette}
-    )
+    await _dialogs(stage, {"the palette": window.open_palette})
+    await stage.show(inputs.costly_tools(stage.bench))
+    await _dialogs(stage, {"the compatibility grid": lambda: window.show_compatibility(0)})
 
 
 async def fix(stage):
-    for title, make in SHAPES.items():
+    for title, make in inputs.COSTLY_SHAPES.items():
         await stage.show(project := make(stage.bench))
 
         def fix_everything():
@@ -106,7 +104,7 @@ async def fix(stage):
 
 async def adapt(stage):
     window = stage.window
-    await stage.show(inputs.many_tools(stage.bench))
+    await stage.show(inputs.costly_tools(stage.bench))
     await _dialogs(stage, {"the request budget": window.show_budget})
     await stage.show(inputs.one_wide_tool(stage.bench))
     await stage.step("as sent", lambda: window.design.json.tabs.choose(1))
@@ -114,7 +112,7 @@ async def adapt(stage):
 
 
 async def export(stage):
-    await stage.show(inputs.many_tools(stage.bench))
+    await stage.show(inputs.costly_tools(stage.bench))
     await stage.step("open the dialog", stage.window.export)
     dialog = stage.dialog
     for name in ("pydantic", "markdown"):
@@ -134,7 +132,7 @@ async def rules(stage):
 
 
 async def publish(stage):
-    for title, make in SHAPES.items():
+    for title, make in inputs.COSTLY_SHAPES.items():
         await stage.show(make(stage.bench))
         await stage.step(f"one version, {title}", stage.window.show_versions, lambda: stage.dialog.publish.click())
         assert len(stage.window.workspace.project.versions) == 1
