@@ -1,6 +1,6 @@
 """This user's own settings. Whatever could send a key somewhere or run a command lives here, never in a project."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,8 @@ class Settings(Stored):
     recent: tuple[str, ...] = ()
     theme: str = "system"
     window: str = ""
+    page: str = "design"  # the last one on show
+    panes: dict[str, tuple[tuple[int, ...], ...]] = field(default_factory=dict)  # by page, each splitter's sizes
     servers: tuple[McpServer, ...] = ()
     agreed: tuple[tuple[str, str], ...] = ()  # a project's name, and a fallback model that it may use
     keep_text: bool = True  # whether the history holds messages, arguments and results

@@ -1,4 +1,4 @@
-"""Makes docs/images: python -m tests.screenshots. The playground picture is a real run of the built-in model."""
+"""Makes docs/images: python -m tests.screenshots. The runs on show are real ones of the built-in model."""
 
 import asyncio
 import os
@@ -44,10 +44,22 @@ async def main():
     window.choose_theme("dark")
     window.access.choose("local")
     window.top.pages.choose(1)
-    window.resize(1400, 620)
-    window.playground.starters.buttons[0].click()
-    await settled()
+    window.resize(1400, 720)
+    window.playground.starters.buttons[3].click()
+    while window.playground.job.running and not window.playground.question:
+        await asyncio.sleep(0.3)
+    await asyncio.sleep(0.5)
     window.grab().save(str(IMAGES / "playground.png"))
+    window.playground.stop()
+
+    window.choose_theme("light")
+    window.show_page("tests")
+    await settled()
+    window.tests.choices.repeats.setCurrentIndex(0)
+    window.tests.choices.changed.emit()
+    window.tests.run()
+    await settled()
+    window.grab().save(str(IMAGES / "tests.png"))
     await window.shut_down()
 
 

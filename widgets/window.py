@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QSize, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from schemawright.app.project.edits import Place
 from schemawright.app.project.model import KIND_WORDS
@@ -21,6 +21,7 @@ from schemawright.widgets.design.page import DesignPage
 from schemawright.widgets.dialogs.questions import Question, ask_text
 from schemawright.widgets.menus import build_menus
 from schemawright.widgets.model_access import ModelAccess
+from schemawright.widgets.panes import Panes
 from schemawright.widgets.parts import column, label, panel, set_look, tip
 from schemawright.widgets.project_file import ProjectFile
 from schemawright.widgets.reviewer import Reviewer
@@ -53,7 +54,8 @@ class Window(QMainWindow):
         self._may_close = False
         self.top, self.design = TopBar(workspace), DesignPage(workspace, self.reviewer)
         self._pages, self._statuses = QStackedWidget(), QStackedWidget()
-        self._pages.addWidget(self.design)
+        self._panes = Panes(self.access.settings.panes)
+        self._add_page(self.design, "design")
         self._statuses.addWidget(self.design.status)
         self.setCentralWidget(panel(column(self.top, self._pages, spacing=0), "page"))
         self.message, self.saved = label(), label(look="muted")
@@ -74,9 +76,18 @@ class Window(QMainWindow):
         self.restoreGeometry(QByteArray.fromBase64(self.access.settings.window.encode()))
         self._connect()
         self.design.sidebar.list.setFocus()
-        self.with_file(lambda: self.file.start(path))
+        self.with_file(lambda: self._start(path))
         if self.access.fault:
             Question(self, "Your settings could not be read", self.access.fault, ()).open()
+
+    async def _start(self, path: Path | None) -> None:
+        await self.file.start(path)
+        if path is None and self.is_designing and self.access.settings.page in PAGES:
+            self.show_page(self.access.settings.page)
+
+    def _add_page(self, page: QWidget, name: str) -> None:
+        self._pages.addWidget(page)
+        self._panes.remember(page, name)
 
     def _connect(self) -> None:
         workspace, design, top = self.workspace, self.design, self.top
@@ -104,7 +115,7 @@ class Window(QMainWindow):
         from schemawright.widgets.playground.page import PlaygroundPage
 
         page = PlaygroundPage(self.workspace, self.access)
-        self._pages.addWidget(page)
+        self._add_page(page, "playground")
         self._statuses.addWidget(page.status)
         page.result_wanted.connect(self.design.add_result)
         page.case_made.connect(lambda case: self.tests.cases.add([case], tell=True))
@@ -117,7 +128,7 @@ class Window(QMainWindow):
         from schemawright.widgets.history.page import HistoryPage
 
         page = HistoryPage(self.workspace, self.access)
-        self._pages.addWidget(page)
+        self._add_page(page, "history")
         self._statuses.addWidget(page.status)
         page.suite_runs_deleted.connect(lambda: self.tests.runs.reload())
         page.reopen_wanted.connect(partial(self._reopen, review=False))
@@ -130,7 +141,7 @@ class Window(QMainWindow):
         from schemawright.widgets.suites.page import TestsPage
 
         page = TestsPage(self.workspace, self.access)
-        self._pages.addWidget(page)
+        self._add_page(page, "tests")
         self._statuses.addWidget(page.status)
         page.changed.connect(self.commands.refresh)
         return page
@@ -330,7 +341,8 @@ class Window(QMainWindow):
             await self.shut_down()
 
     async def shut_down(self) -> None:
-        self.access.store(window=bytes(self.saveGeometry().toBase64().data()).decode())
+        geometry = bytes(self.saveGeometry().toBase64().data()).decode()
+        self.access.store(window=geometry, page=self.page_name, panes=self._panes.sizes)
         await tasks.cancel_all()
         await self.file.close()
         await self.access.close()

@@ -106,7 +106,7 @@ def _case(cells: dict[str, str], project: Project) -> Case:
     if values and not tool.strip():
         raise SchemawrightError("this row has arguments, but no tool.")
     calls = (Expected(_tool_id(tool.strip(), project), arguments=values),) if tool.strip() else ()
-    return Case(prompt, calls=calls, note=note)
+    return Case(prompt.strip(), calls=calls, note=note)
 
 
 def _tool_id(name: str, project: Project) -> str:
@@ -156,7 +156,8 @@ def cases_to_csv(cases: Sequence[Case], project: Project) -> tuple[str, list[Cas
 def _cells(case: Case, project: Project) -> list[str] | None:
     """None unless they read back as the same case."""
     # Loose matching of no arguments accepts any, too.
-    case = replace(case, calls=tuple(Expected(call.id) if call.match == "any" else call for call in case.calls))
+    calls = tuple(Expected(call.id) if call.match == "any" else call for call in case.calls)
+    case = replace(case, prompt=case.prompt.strip(), calls=calls)
     call = case.calls[0] if case.calls else Expected("")
     tool = project.by_id[call.id].name if call.id in project.by_id else ""
     cells = [case.prompt, tool, compact(call.arguments) if call.arguments else "", case.note]

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import shutil
@@ -7,7 +8,7 @@ import sys
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QSplitter
 
 from schemawright.app.formats.exporting import FORMATS
 from schemawright.app.project import load_project, recovery
@@ -195,3 +196,13 @@ def test_without_a_display_the_app_says_so_and_does_not_abort():
         [sys.executable, "-m", "schemawright.app.main"], env=environment, capture_output=True, text=True
     )
     assert ended.returncode == 2 and "no display" in ended.stderr
+
+
+def test_the_page_and_its_panes_are_remembered(app, start):
+    app.menu("Tests")
+    splitter = app.window.tests.findChild(QSplitter)
+    splitter.moveSplitter(800, 1)
+    sizes = splitter.sizes()
+    app.until(asyncio.ensure_future(app.window.shut_down()).done)
+    again = start()
+    assert again.window.page_name == "tests" and again.window.tests.findChild(QSplitter).sizes() == sizes

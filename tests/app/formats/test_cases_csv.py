@@ -116,13 +116,19 @@ def test_cases_read_back_the_same_and_no_cell_is_a_formula():
         return "".join(rng.choices(pieces, k=rng.randrange(5)))
 
     cases = [
-        Case(f"{text()}x{text()}", calls=(Expected("tool_1", arguments={text(): text()}),) * (n % 2), note=text())
+        Case(
+            f"{text()}x{text()}".strip(), calls=(Expected("tool_1", arguments={text(): text()}),) * (n % 2), note=text()
+        )
         for n in range(500)
     ]
     table, left_out = cases_to_csv(cases, PROJECT)
     assert (stored(cases_from_text(table, PROJECT).cases), left_out) == (stored(tuple(cases)), [])
     cells = [cell for row in csv.reader(io.StringIO(table)) for cell in row]
     assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@\uff1d"))]
+
+
+def test_spaces_around_a_prompt_are_not_part_of_it():
+    assert cases_from_text("prompt,tool\n Hello ,\n", PROJECT).cases[0].prompt == "Hello"
 
 
 def test_what_a_row_cannot_say_is_left_out():
