@@ -15,6 +15,7 @@ from PySide6.QtCore import QMessageLogContext, Qt, QtMsgType, qInstallMessageHan
 from PySide6.QtGui import QGuiApplication, QIcon
 from PySide6.QtWidgets import QApplication
 
+from schemawright.providers.connections import presets
 from schemawright.resources import RESOURCES
 from schemawright.widgets.dialogs.questions import Dialog
 from schemawright.widgets.parts import button, label, text_edit
@@ -69,6 +70,7 @@ def _preload() -> None:
         "dialogs.connections",
     ):
         import_module(f"schemawright.widgets.{name}")
+    presets()
 
 
 def report_fault(window: Window, error: BaseException, trace: TracebackType | None) -> None:

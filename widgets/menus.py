@@ -168,7 +168,7 @@ def _fields(window: "Window") -> list[Entry]:
         Action("&Add field", do.add, "Ctrl+Return", shown),
         Action("Add field &inside", lambda: do.add(inside=True), "Ctrl+Shift+Return", chosen),
         Action("&Rename field", do.rename, (), field),
-        Action("Change &type…", do.choose_type, "Ctrl+Space", chosen, form),
+        Action("Change &type…", do.choose_type, ("Ctrl+Space", "Alt+Return"), chosen, form),
         Action("Toggle required", do.toggle_required, "Space", field, form),
         Action("Toggle may be null", do.toggle_nullable, "Shift+Space", chosen, form),
         None,

@@ -133,3 +133,12 @@ def test_rules_follow_a_moved_field_and_a_renamed_tool(app):
     retype(app, app.design.header.name, "pay")
     app.keys("Return")
     assert app.workspace.definition.rules[0].expression == text.format(".box", "pay")
+
+
+def test_a_result_of_one_huge_line_is_shown_cut_short_and_stays_whole(app):
+    app.load(SCHEMA, results=(CannedResult(whole := "word " * 100_000),))
+    app.menu("Results")
+    app.settle()
+    content = app.design.results.content
+    assert content.isReadOnly() and "too long to edit" in content.toPlainText()[:40]
+    assert app.workspace.definition.results[0].content == whole

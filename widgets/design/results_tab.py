@@ -24,6 +24,7 @@ from schemawright.widgets.tasks import Job
 from schemawright.widgets.theme import colour
 from schemawright.widgets.workspace import Workspace
 
+_LONGEST_LINE = 10_000
 _SHOWN_AT_ONCE = 20_000  # characters
 
 
@@ -160,8 +161,12 @@ class ResultsTab(QWidget):
             self._filling.start(self._fill(result))
 
     async def _fill(self, result: CannedResult) -> None:
-        await self.content.show_gradually(await in_worker(_text_of, result))
-        self.content.setReadOnly(False)
+        text = await in_worker(_text_of, result)
+        # Qt lays a line out all at once. One that is cut short must not be edited, or the rest would be lost.
+        shown = await in_worker(lambda: "\n".join(shorten(line, _LONGEST_LINE) for line in text.split("\n")))
+        note = "Its lines are too long to edit here, and are cut short. The file has the whole.\n\n"
+        await self.content.show_gradually(note * (shown != text) + shown)
+        self.content.setReadOnly(shown != text)
 
     def _bait_typed(self, bait: str) -> None:
         changed = with_bait(self._workspace.project, self._results[self.list.currentRow()], bait)
