@@ -57,7 +57,10 @@ def test_equal_variants_are_seldom_called_different(cases, repeats, spread, same
 def alarms_among_three(cases, repeats):
     chance, alarms, arms = random.Random(4), 0, [Arm(name, "m") for name in "abc"]
     for _ in range(ROUNDS):
-        rates, results = chances(chance, cases, "even"), Results("", 0, "", "", "", [""] * cases, arms, repeats)
+        rates, results = (
+            chances(chance, cases, "even"),
+            Results("", 0, "", "", "", list(map(str, range(cases))), arms, repeats),
+        )
         for number in range(results.planned):
             place = results.place(number)
             results.trials[number] = Trial(*place, "passed" if chance.random() < rates[place[0]] else "failed")
@@ -67,7 +70,7 @@ def alarms_among_three(cases, repeats):
 
 @pytest.mark.parametrize(("cases", "repeats"), [(12, 3), (60, 2)])
 def test_three_equal_variants_share_the_five_percent(cases, repeats):
-    assert alarms_among_three(cases, repeats) <= LIMIT
+    assert 0 < alarms_among_three(cases, repeats) <= LIMIT
 
 
 @pytest.mark.parametrize(("cases", "repeats", "power"), [(20, 5, 0.8), (40, 5, 0.97), (100, 1, 0.95)])
