@@ -144,7 +144,10 @@ def test_piped_requests_are_all_answered_and_the_listing_is_the_export(path, cap
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
-def test_an_interrupt_ends_it(path):
+def test_an_interrupt_ends_it(path, request):
+    # A shell's background job ignores the signal, and its children would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with started(path) as process:
         announced(process)
         process.send_signal(signal.SIGINT)
