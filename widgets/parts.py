@@ -209,8 +209,15 @@ def clear(layout: QLayout) -> None:
             inner.deleteLater()
 
 
-def splitter(widgets: Sequence[QWidget], sizes: Sequence[int], grows: int, *, vertical: bool = False) -> QSplitter:
-    made = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+def splitter(
+    widgets: Sequence[QWidget],
+    sizes: Sequence[int],
+    grows: int,
+    *,
+    vertical: bool = False,
+    parent: QWidget | None = None,
+) -> QSplitter:
+    made = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal, parent)
     made.setHandleWidth(1)
     made.setChildrenCollapsible(False)
     for widget in widgets:

@@ -114,7 +114,7 @@ class Window(QMainWindow):
     def playground(self) -> "PlaygroundPage":
         from schemawright.widgets.playground.page import PlaygroundPage
 
-        page = PlaygroundPage(self.workspace, self.access)
+        page = PlaygroundPage(self.workspace, self.access, self._pages)
         self._add_page(page, "playground")
         self._statuses.addWidget(page.status)
         page.result_wanted.connect(self.design.add_result)

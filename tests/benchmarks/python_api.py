@@ -1,5 +1,7 @@
 """Each feature through the Python API. The first size also pays for whatever is loaded on first use."""
 
+import gc
+
 from schemawright.app import adapt as adapting
 from schemawright.app.formats import exporting, load
 from schemawright.app.formats.export_json import Selection
@@ -50,6 +52,8 @@ def adapt(bench):
     values = [sample(contract, bench.chance) for contract in _contracts(project)]
     with bench.timing("encode and decode a value each"):
         assert [each.decode(each.encode(value)) for each, value in zip(adapted, values, strict=True)] == values
+    del project, adapted, values
+    gc.collect()  # or the next step is charged for a sweep through what the last ones made
     (tool,) = inputs.one_wide_tool(bench).tools
     with bench.timing("one wide tool"):
         assert adapting.adapt(tool.schema, "gemini").changes

@@ -39,8 +39,9 @@ class PlaygroundPage(QWidget):
     case_made = Signal(object)
     result_wanted = Signal(str)  # for the tool with this id
 
-    def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
-        super().__init__()
+    def __init__(self, workspace: Workspace, access: ModelAccess, parent: QWidget) -> None:
+        # Qt styles every child again when a widget gets a new parent, so the large ones start with theirs.
+        super().__init__(parent)
         self._workspace, self.access = workspace, access
         self.job, self._editing = Job(self, workspace.complained.emit), Job(self, workspace.complained.emit)
         self.setup, self.inspector = SetupPanel(workspace, access), Inspector(workspace)
@@ -58,7 +59,7 @@ class PlaygroundPage(QWidget):
         self._middle.addWidget(panel(self._row))
         buttons = column(row(self.keep, self.send_button, self.stop_button, spacing=4), self._fresh, spacing=4)
         centre = panel(column(self._middle, row(self.prompt, buttons, margins=(16, 4, 16, 12)), spacing=0))
-        self.setLayout(row(splitter([self.setup, centre, self.inspector], [260, 680, 346], 1)))
+        self.setLayout(row(splitter([self.setup, centre, self.inspector], [260, 680, 346], 1, parent=self)))
 
         self.prompt.installEventFilter(self)
         self.starters.chosen.connect(self._start_with)
