@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -15,9 +15,11 @@ from schemawright.app.adapt.review import State, review, state_of
 from schemawright.app.lint import Finding, lint_contract
 from schemawright.app.lint.engine import request_findings
 from schemawright.app.lint.fixes import Fix, fix_for
+from schemawright.app.lint.rules.limits import spending
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.edits import subject
 from schemawright.app.project.model import Definition, Project
+from schemawright.app.run.rules.faults import named_faults
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
 from schemawright.providers.errors import SchemawrightError
@@ -66,10 +68,11 @@ class Standing:
     wires: dict[Target, Contract]
     obstacles: list[str]
     tokens: int
+    rule_faults: list[str] = field(default_factory=list)
 
     @property
     def worst(self) -> State:
-        return max(self.states.values(), default=State.FINE)
+        return State.BLOCKED if self.rule_faults else max(self.states.values(), default=State.FINE)
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class Reviewer(QObject):
         self.sheet = Sheet()
         self.standings: dict[str, Standing] = {}
         self.loads: list[Load] = []
-        self._known: WeakKeyDictionary[Contract, tuple[list[Target], Standing]] = WeakKeyDictionary()
+        self._known: WeakKeyDictionary[Contract, tuple[object, Standing]] = WeakKeyDictionary()
         self._surveyed: object = None
         self.job = Job(self, workspace.complained.emit)
         workspace.changed.connect(self.refresh)
@@ -129,7 +132,7 @@ class Reviewer(QObject):
         await asyncio.sleep(min(6 * (time.perf_counter() - started), 0.5))
         ordered = sorted(project.definitions, key=lambda definition: not place or definition.id != place.id)
         while ordered:
-            found, ordered = await in_worker(self._survey, project, ordered, targets)
+            found, ordered = await in_worker(self._survey, project, ordered, targets, contract)
             self.standings |= found
             self.standings_ready.emit()
         self.loads = await in_worker(_loads, project, [self.standings[tool.id] for tool in project.tools], targets)
@@ -137,17 +140,21 @@ class Reviewer(QObject):
         self.loads_ready.emit()
 
     def _survey(
-        self, project: Project, definitions: list[Definition], targets: list[Target]
+        self, project: Project, definitions: list[Definition], targets: list[Target], shown: Contract | None
     ) -> tuple[dict[str, Standing], list[Definition]]:
         """Stops after a batch of new work, so that a later edit does not wait long. Also returns what is left."""
         found: dict[str, Standing] = {}
-        fresh = 0
+        fresh, read_by_rules = 0, (project.user, [tool.name for tool in project.tools])
         for index, definition in enumerate(definitions):
             contract = contract_of(project, definition)
-            if contract not in self._known or self._known[contract][0] != targets:
+            basis = targets, definition.rules and read_by_rules
+            if contract not in self._known or self._known[contract][0] != basis:
                 if (fresh := fresh + 1) > _BATCH:
                     return found, definitions[index:]
-                self._known[contract] = targets, _standing(contract, _judges(definition, targets))
+                # Only what is on screen is worth the memory that its document and findings take.
+                standing = _standing(contract if contract is shown else contract.twin(), _judges(definition, targets))
+                faults = [fault for _, fault in named_faults(project, definition)]
+                self._known[contract] = basis, replace(standing, rule_faults=faults)
             found[definition.id] = self._known[contract][1]
         return found, []
 
@@ -187,6 +194,7 @@ def _holds_inside(finding: Finding) -> bool:
 def _standing(contract: Contract, targets: list[Target]) -> Standing:
     try:
         reviews = [review(contract, target) for target in targets]
+        spending(contract)
     except SchemawrightError as error:
         return Standing(dict.fromkeys(targets, State.BLOCKED), {}, [str(error)], 0)
     # Without its source, which is this entry's key in a weak dictionary.

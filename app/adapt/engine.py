@@ -14,7 +14,7 @@ from schemawright.app.adapt.source import Source
 from schemawright.app.adapt.wire import Wire
 from schemawright.app.lint.engine import all_findings, request_findings, rule_findings, safe_limit, sent_under
 from schemawright.app.lint.rule import Finding
-from schemawright.app.lint.rules.limits import size_limit
+from schemawright.app.lint.rules.limits import size_limit, spending
 from schemawright.app.schema import keywords as kw
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.document import SchemaError, field_name
@@ -144,7 +144,8 @@ def _adapt(contract: Contract, target: Target, alone: bool) -> Adapted | None:
     changes = [c for c in _listed(compiler, findings, contract) if top.plan or c.cost not in _RESHAPING]
     reshapes = any(change.cost in _RESHAPING for change in changes)
     changes = changes or [Change.of("", "respelt", "Written out again as plain 2020-12.")]
-    return Adapted(wire, target, changes, {"plan": top.plan if reshapes else None, "shared": compiler.plans})
+    spending(wire)  # all that a request needs of the document, which can then go
+    return Adapted(wire.twin(), target, changes, {"plan": top.plan if reshapes else None, "shared": compiler.plans})
 
 
 def _fitted(contract: Contract, source: Source, settings: Settings, alone: bool) -> tuple[Contract, Wire, Compiler]:

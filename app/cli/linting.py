@@ -91,13 +91,9 @@ def judge(path: Path, loaded: Loaded, options: Namespace) -> Verdict:
 
 
 def _rule_faults(loaded: Loaded, entry: Entry) -> list[RuleFault]:
-    from schemawright.app.run.rules.faults import faults_in
+    from schemawright.app.run.rules.faults import named_faults
 
-    return [
-        RuleFault(entry, number, f'In the rule "{entry.definition.rules[number].name}": {fault}')
-        for number, faults in enumerate(faults_in(loaded.project, entry.definition))
-        for fault in faults
-    ]
+    return [RuleFault(entry, *found) for found in named_faults(loaded.project, entry.definition)]
 
 
 def _judge_one(verdict: Verdict, subject: Subject, target: Target) -> Contract:

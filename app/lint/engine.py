@@ -62,23 +62,23 @@ def sent_under(contract: Contract, target: Target) -> Target:
 def all_findings(contract: Contract, target: Target) -> list[Finding]:
     """Silenced findings too: the adapter must deal with them all the same."""
     target = target.for_usage(contract.usage)
-    if target not in contract.memo:
+    if target not in contract.seen:
         rules = _rules_of(target, whole_request=False)
         findings = []
         if (sent := sent_under(contract, target)) is not target:
             rules, findings = [strict_code_caller, high_risk_not_strict], all_findings(contract, sent)
         findings = [finding for rule in rules for finding in rule_findings(rule, contract, target)] + findings
-        contract.memo[target] = sorted(findings, key=lambda finding: _ORDER[finding.severity])
-    known: list[Finding] = contract.memo[target]
+        contract.seen[target] = sorted(findings, key=lambda finding: _ORDER[finding.severity])
+    known: list[Finding] = contract.seen[target]
     return known
 
 
 def rule_findings(rule: Rule, contract: Contract, target: Target) -> list[Finding]:
     if not target.uses(rule.name):
         return []
-    if rule.name not in contract.memo:
-        contract.memo[rule.name] = _sightings(rule, contract)
-    seen = contract.memo[rule.name]
+    if rule.name not in contract.seen:
+        contract.seen[rule.name] = _sightings(rule, contract)
+    seen = contract.seen[rule.name]
     return _judge(rule, seen, target, contract.name) if seen else []
 
 

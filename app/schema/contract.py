@@ -1,6 +1,6 @@
 """A definition as a provider will meet it: named, self-contained and put to one use."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,7 +32,14 @@ class Contract:
     risk: str = "low"
     settings: dict[str, Json] = field(default_factory=dict)  # Anthropic's further keys, such as allowed_callers
     listing: Listing | None = None  # None where the request is ours to write, and so gets the server tools it needs
-    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # outcomes, which are small
+    seen: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # by lint, which is not
+
+    def twin(self) -> "Contract":
+        """Shares the memo, but not the document or what lint saw. Those take four times the memory."""
+        twin = replace(self)
+        object.__setattr__(twin, "memo", self.memo)
+        return twin
 
     @cached_property
     def document(self) -> Document:

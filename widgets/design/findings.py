@@ -12,7 +12,7 @@ from schemawright.app.project.fields import with_keyword
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.document import Document, field_name
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import count, listing
+from schemawright.app.schema.values import count, listing, shorten
 from schemawright.widgets.design.field_model import Index
 from schemawright.widgets.dialogs.fixes import FixDialog
 from schemawright.widgets.parts import (
@@ -104,6 +104,7 @@ class Findings(QWidget):
             note.state is State.BLOCKED for note in self.notes
         )
         faults += [sheet.failure] if sheet.failure else standing.obstacles[:1] if standing and unexplained else []
+        faults += [shorten(fault, 200) for fault in standing.rule_faults[:1]] if standing else []
         if faults:
             text = " ".join(faults)
         elif place and place.part != "schema":

@@ -3,12 +3,13 @@
 import asyncio
 
 from PySide6.QtCore import QRect, QSize, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QPainter
+from PySide6.QtGui import QContextMenuEvent, QFontMetrics, QKeyEvent, QPainter
 from PySide6.QtWidgets import QFrame, QListWidget, QMenu, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.edits import Place
 from schemawright.app.project.model import KIND_WORDS, KINDS, Definition, Kind, Project
+from schemawright.app.schema.values import shorten
 from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets.design.field_model import Index
 from schemawright.widgets.parts import CENTRE_LEFT, MARKS, column, line_edit, paint_pill, paint_text, tip
@@ -144,6 +145,7 @@ class _List(QListWidget):
         role, key = self.sidebar.entries[index.row()]
         standing = self.sidebar.reviewer.standings.get(key) if role == "definition" else None
         lines = [f"{target.title}: {state.words}" for target, state in standing.states.items()] if standing else []
+        lines += [shorten(fault, 200) for fault in standing.rule_faults[:3]] if standing else []
         name = self.sidebar.workspace.project.by_id[key].name if standing else ""
         self.setToolTip(
             tip("\n".join([name, *lines, f"About {standing.tokens:,} tokens (an estimate)"])) if standing else ""
@@ -188,11 +190,13 @@ class _Delegate(QStyledItemDelegate):
 
     def _paint_definition(self, painter: QPainter, area: QRect, key: str) -> None:
         definition, standing = self._sidebar.workspace.project.by_id[key], self._sidebar.reviewer.standings.get(key)
+        name = definition.name or "(no name)"
         if standing and (definition.kind != "type" or standing.obstacles):
             area.setRight(paint_pill(painter, area, *MARKS[standing.worst], right=True).left() - 6)
             painter.setPen(colour("muted"))
             painter.setFont(font(0.86))
             tokens = f"{standing.tokens:,}"
-            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, tokens)
-            area.setRight(area.right() - painter.fontMetrics().horizontalAdvance(tokens) - 6)
-        paint_text(painter, area, definition.name or "(no name)", mono=True)
+            room = area.width() - painter.fontMetrics().horizontalAdvance(tokens) - 6
+            if QFontMetrics(font(mono=True)).horizontalAdvance(name[:100]) <= room:  # the name matters more
+                painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, tokens)
+        paint_text(painter, area, name, mono=True)

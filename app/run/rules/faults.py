@@ -30,6 +30,15 @@ def faults_in(project: Project, definition: Definition) -> list[list[str]]:
     ]
 
 
+def named_faults(project: Project, definition: Definition) -> list[tuple[int, str]]:
+    """Each with the number of its rule, in words that name the rule."""
+    return [
+        (number, f'In the rule "{definition.rules[number].name}": {fault}')
+        for number, faults in enumerate(faults_in(project, definition) if definition.rules else ())
+        for fault in faults
+    ]
+
+
 def root_of(contract: Contract | None) -> Field:
     """Says nothing of any field where there is no schema to read."""
     try:
