@@ -208,7 +208,7 @@ def _lint(window: "Window") -> list[Entry]:
         None,
         Action("&Compatibility grid…", lambda: window.show_compatibility(0), "Ctrl+G"),
         Action("Capability &matrix…", lambda: window.show_compatibility(1)),
-        Action("Request &budget and tokens…", window.show_budget),
+        Action("Request &budget and strict tools…", window.show_budget),
         Action("&Explain an error…", window.explain),
         Action("&Probe a provider…", window.probe),
     ]

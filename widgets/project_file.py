@@ -2,9 +2,9 @@
 
 import asyncio
 import re
+import time
 import uuid
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QLockFile, QObject, QTimer, Signal
@@ -13,9 +13,11 @@ from PySide6.QtWidgets import QDialog, QWidget
 from schemawright.app.formats.loading import load_file
 from schemawright.app.project import recovery
 from schemawright.app.project.files import write_file
-from schemawright.app.project.model import Project
+from schemawright.app.project.model import UNTITLED, Project
 from schemawright.app.project.recovery import Drafts, Origin, fingerprint, fingerprint_of
 from schemawright.app.project.storage import SUFFIX, load_project, project_bytes
+from schemawright.app.run.history import History
+from schemawright.app.run.history.database import move_runs
 from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
 from schemawright.resources import RESOURCES
@@ -39,7 +41,7 @@ class ProjectFile(QObject):
     def __init__(self, window: QWidget, workspace: Workspace, access: ModelAccess) -> None:
         super().__init__(window)
         self._window, self._workspace, self._access = window, workspace, access
-        self.origin = Origin()
+        self.origin, self._opened = Origin(), time.time()
         self._saved: Project | None = workspace.project
         self._backup = recovery.folder() / f"{uuid.uuid4().hex}.json"
         self._lock = QLockFile(f"{self._backup}.lock")
@@ -72,6 +74,7 @@ class ProjectFile(QObject):
 
     def _adopt(self, project: Project, origin: Origin, *, saved: bool = True) -> None:
         self._belong_to(origin, project if saved else None)
+        self._opened = time.time()
         self._workspace.open(project)
         self.state_changed.emit()
 
@@ -195,6 +198,13 @@ class ProjectFile(QObject):
         if path and await self.may_leave():
             await self._load(path)
 
+    async def rename(self, name: str) -> None:
+        untitled = self._workspace.project.name == UNTITLED
+        self._workspace.edit("Rename project", lambda project: project.renamed(name))
+        if untitled:  # earlier runs under that name are other projects'
+            with suppress(SchemawrightError):  # the History page tells of it, and it must not stop a save
+                await asyncio.to_thread(move_runs, History().path, UNTITLED, name, self._opened)
+
     async def save(self, *, elsewhere: bool = False) -> bool:
         self._workspace.committing.emit()
         path = None if elsewhere else self.path
@@ -213,9 +223,8 @@ class ProjectFile(QObject):
                 )
             ) is None:
                 return False
-        if self._workspace.project.name == Project().name:
-            named = replace(self._workspace.project, name=path.name.removesuffix(SUFFIX))
-            self._workspace.edit("Rename project", lambda _: named)
+        if self._workspace.project.name == UNTITLED:
+            await self.rename(path.name.removesuffix(SUFFIX))
         project = self._workspace.project
         async with self._writing:
             self._following.cancel()

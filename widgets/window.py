@@ -1,7 +1,6 @@
 """The main window. It assembles the pages and opens the dialogs, each loaded on first use."""
 
 from collections.abc import Callable, Coroutine
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from schemawright.app.project.edits import Place
-from schemawright.app.project.model import KIND_WORDS
+from schemawright.app.project.model import KIND_WORDS, Definition, Project
 from schemawright.app.project.storage import SUFFIX
 from schemawright.app.project.versions import with_version
 from schemawright.providers.errors import SchemawrightError
@@ -213,7 +212,7 @@ class Window(QMainWindow):
     def rename_project(self) -> None:
         async def renaming() -> None:
             if name := await ask_text(self, "Rename the project", "Name", self.workspace.project.name):
-                self.workspace.edit("Rename project", lambda project: replace(project, name=name))
+                await self.file.rename(name)
 
         self.with_file(renaming)
 
@@ -248,13 +247,15 @@ class Window(QMainWindow):
         DraftDialog(self, self.workspace, self.access).open()
 
     def export(self) -> None:
+        self.workspace.committing.emit()
+        chosen, project = self.design.sidebar.selected, self.workspace.project
+        one_tool = len(chosen) == 1 and chosen[0].kind == "tool"
+        self._export(project.tools if one_tool else chosen, project)
+
+    def _export(self, chosen: list[Definition], project: Project) -> None:
         from schemawright.widgets.dialogs.exporting import ExportDialog
 
-        self.workspace.committing.emit()
-        chosen = self.design.sidebar.selected
-        one_tool = len(chosen) == 1 and chosen[0].kind == "tool"
-        project = self.workspace.project
-        ExportDialog(self, self.workspace, self.file.path, project.tools if one_tool else chosen, project).open()
+        ExportDialog(self, self.workspace, self.access, self.file.path, chosen, project).open()
 
     def show_versions(self) -> None:
         from schemawright.widgets.dialogs.versions import VersionsDialog
@@ -266,14 +267,12 @@ class Window(QMainWindow):
         dialog.open()
 
     def _export_version(self, definition_id: str, number: int) -> None:
-        from schemawright.widgets.dialogs.exporting import ExportDialog
-
         try:
             project = with_version(self.workspace.project, definition_id, number)
         except SchemawrightError as error:
             self.workspace.complained.emit(str(error))
         else:
-            ExportDialog(self, self.workspace, self.file.path, [project.by_id[definition_id]], project).open()
+            self._export([project.by_id[definition_id]], project)
 
     def _try_version(self, definition_id: str, number: int) -> None:
         self.show_page("playground")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from schemawright.app.cli import FAILED, FINE, NOT_UNDERSTOOD, without_collections
 from schemawright.app.cli.lint_report import as_json, as_text
-from schemawright.app.cli.linting import Verdict, judge
+from schemawright.app.cli.linting import Verdict, as_pinned, judge
 from schemawright.app.cli.options import add_format_option, add_target_options, add_tool_option, as_chosen, opened
 from schemawright.app.cli.output import one_line, say, show
 from schemawright.app.schema.values import listing
@@ -31,7 +31,7 @@ def execute(options: Namespace) -> int:
     with without_collections():
         tried = [_lint(path, options) for path in dict.fromkeys(options.files)]
     verdicts, understood = list(filter(None, tried)), all(tried)
-    names = {subject.contract.name for verdict in verdicts for subject in verdict.subjects}
+    names = {name for verdict in verdicts for name in verdict.answered}
     if understood and (missing := set(options.tool or ()) - names):
         known = listing((d.name for v in verdicts for d in v.loaded.project.tools + v.loaded.project.outputs), most=12)
         raise SchemawrightError(
@@ -45,7 +45,11 @@ def execute(options: Namespace) -> int:
 def _lint(path: Path, options: Namespace) -> Verdict | None:
     """None for a file that was not understood. The others are still worth judging."""
     try:
-        loaded = opened(path)
+        wanted, drafts = options.tool or [], opened(path)
+        loaded, names = as_pinned(drafts, wanted)
+        options = Namespace(**vars(options) | {"tool": names})
+        if options.fix and loaded is not drafts:
+            raise SchemawrightError("a published version never changes, so --fix takes only drafts.")
         if options.fix:
             from schemawright.app.cli.fixing import fix_file
 
@@ -54,6 +58,8 @@ def _lint(path: Path, options: Namespace) -> Verdict | None:
     except SchemawrightError as error:
         say(f"error: {error}" if str(path) in str(error) else f"error: {path}: {error}")
         return None
+    judged = {subject.contract.name for subject in verdict.subjects}
+    verdict.answered = {reference for reference, name in zip(wanted, names, strict=True) if name in judged}
     for obstacle in verdict.obstacles:
         say(one_line(f"{path}: {obstacle}"))
     if not verdict.subjects and not options.tool:

@@ -10,6 +10,7 @@ from schemawright.app.formats.loading import Loaded
 from schemawright.app.lint.engine import lint_contract, request_findings
 from schemawright.app.lint.rule import Finding
 from schemawright.app.project.bundle import contract_of, entry_names
+from schemawright.app.project.versions import with_pins
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
 from schemawright.providers.targets import Target
@@ -45,6 +46,7 @@ class Verdict:
     loaded: Loaded
     subjects: list[Subject]
     adapting: bool  # export adapts a project, so only what it cannot adapt counts against one
+    answered: set[str] = field(default_factory=set)  # the --tool options that name something here
     rows: list[Row] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
     rule_faults: list[RuleFault] = field(default_factory=list)
@@ -58,6 +60,20 @@ class Verdict:
         if self.rule_faults:
             return True
         return bool(self.obstacles) if self.adapting else any(row.finding.severity == "error" for row in self.rows)
+
+
+def as_pinned(loaded: Loaded, references: list[str]) -> tuple[Loaded, list[str]]:
+    """With that version, and its place in the file, for each NAME@NUMBER. Also the names that they then have."""
+    project, names = with_pins(loaded.project, references)
+    if project is loaded.project:
+        return loaded, names
+    entries = {entry.definition.id: entry for entry in loaded.found.entries}
+    for number, version in enumerate(project.versions):
+        key, at = version.definition.id, f"/versions/{number}/definition"
+        if key in project.by_id and project.by_id[key].schema is version.definition.schema:
+            entries[key] = Entry(project.by_id[key], at, f"{at}/schema")
+    found = replace(loaded.found, entries=[entries[definition.id] for definition in project.definitions])
+    return replace(loaded, project=project, found=found), names
 
 
 def subjects_of(path: Path, loaded: Loaded, options: Namespace) -> list[Subject]:

@@ -95,7 +95,7 @@ def execute(options: Namespace) -> int:
         else:
             say("No run with these same cases, definitions and choices is unfinished, so this is a new one.")
     results = runner.results
-    earlier = _last_run(store, results) if store and options.since else None
+    earlier = _last_run(store, experiment, results) if store and options.since else None
     foreseen = estimate(experiment, len(results.left) / results.planned)
     trials = count(foreseen.trials, "trial") + f" left of {results.planned:,}" * (foreseen.trials < results.planned)
     if options.estimate:
@@ -170,9 +170,9 @@ def _suite(options: Namespace, project: Project) -> Suite:
     return Suite(options.cases.name, cases=tuple(found.cases))
 
 
-def _last_run(store: SuiteStore, results: Results) -> Figures | None:
+def _last_run(store: SuiteStore, experiment: Experiment, results: Results) -> Figures | None:
     """The last in which the model was judged at all."""
-    for run in store.runs(results.project, results.suite):
+    for run in store.runs(experiment.project.names, experiment.suite.names):
         if run.id != results.id and (figures := figures_of(store.with_trials(run))).passed + figures.failed:
             return figures
     say("This suite has no earlier run to compare with.")

@@ -80,7 +80,10 @@ def outgoing(selection: Selection) -> Outgoing:
     warnings = [finding.summary for finding in prepared.findings]
     if loose:
         warnings.append(f"To fit {target.title}'s budgets, this sends {division(names, loose)}.")
-    if by_code := [contract.name for contract in contracts if sent_under(contract, target) is not target]:
+    relaxed = [contract for contract in contracts if sent_under(contract, target) is not target]
+    if chosen := [contract.name for contract in relaxed if target.id in contract.non_strict]:
+        warnings.append(f"As the project asks, this sends {division(names, chosen)}.")
+    if by_code := [contract.name for contract in relaxed if target.id not in contract.non_strict]:
         warnings.append(f"A tool that code may call cannot be strict, so this sends {division(names, by_code)}.")
     tools = prepared.sent[: len(selection.tools)]
     specs = [_spec(project, tool, item, warnings) for tool, item in zip(selection.tools, tools, strict=True)]

@@ -97,6 +97,7 @@ def _in_place_of(old: Definition, new: Definition) -> Definition:
         results=old.results or new.results,
         side_effects=old.side_effects or new.side_effects,
         risk=max(old.risk, new.risk, key=RISKS.index),
+        non_strict=old.non_strict,
         rules=(*old.rules, *(rule for rule in new.rules if rule.name not in named)),
     )
 

@@ -52,8 +52,9 @@ def lint_contract(contract: Contract, target: Target) -> list[Finding]:
 
 
 def sent_under(contract: Contract, target: Target) -> Target:
-    """The target itself, or its loose one for a tool that cannot be strict there."""
-    if code_callers(contract.settings) and target.loose and target.objection(strict_code_caller.name):
+    """The target itself, or its loose one for a tool that cannot be strict there, or is set not to be."""
+    by_code = code_callers(contract.settings) and target.objection(strict_code_caller.name)
+    if target.loose and (by_code or target.id in contract.non_strict):
         loose = target.sibling(target.loose)
         return target if loose.strict else loose
     return target

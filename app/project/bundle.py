@@ -168,6 +168,7 @@ def contract_of(project: Project, definition: Definition, usage: Usage | None = 
             guarded,
             definition.risk,
             settings,
+            non_strict=definition.non_strict if usage == "tool" else (),
         )
         # A few are kept, since a worker may still be asking about the project as it was.
         _contracts[definition] = known = dict([*known.items()][-2:]) | {version: made}

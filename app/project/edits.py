@@ -1,6 +1,6 @@
 """Reversible edits. A project is never changed in place, so an edit is the project before and the project after."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -174,10 +174,18 @@ def with_new(project: Project, kind: Kind, template: Definition | None = None) -
     return project.with_added(replace(template or Definition("", kind, "", new_object()), id=id, kind=kind, name=name))
 
 
+def with_strict(project: Project, target_id: str, strict: Mapping[str, bool]) -> Project:
+    """Whether each tool, by its id, goes to that target in strict mode."""
+    tools = (tool for tool in project.tools if strict.get(tool.id) == (target_id in tool.non_strict))
+    changed = [replace(tool, non_strict=tuple(sorted({*tool.non_strict} ^ {target_id}))) for tool in tools]
+    return project.with_changed(*changed) if changed else project
+
+
 def with_kind_switched(project: Project, definition: Definition) -> Project:
     """A tool becomes an output schema, or the other way round. It keeps its id, and is then the project's last."""
     kind: Kind = "output" if definition.kind == "tool" else "tool"
     others = tuple(other for other in project.definitions if other is not definition)
-    switched = replace(definition, kind=kind, name=free_name(definition.name, taken_names(others, kind)))
+    name = free_name(definition.name, taken_names(others, kind))
+    switched = replace(definition, kind=kind, name=name, non_strict=())
     prompts = tuple(replace(p, output=None) if p.output == definition.id else p for p in project.prompts)
     return replace(project, definitions=(*others, switched), prompts=prompts)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import free_name, listing
@@ -15,12 +15,28 @@ Risk = Literal["low", "medium", "high"]
 RISKS: tuple[Risk, ...] = ("low", "medium", "high")
 Effect = Literal["block", "review", "warn"]
 Match = Literal["exact", "loose", "list", "rule", "any"]
+UNTITLED = "Untitled"
 DEFAULT_TARGETS = ("anthropic-strict", "openai-strict")
 
 
 class Stored:
     # A key that this version does not know would be lost on saving, so it is refused on opening.
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+
+class HasRuns(Stored):
+    """The history keeps runs by name, and each user has a history, so the file tells what it used to be called."""
+
+    name: str
+    former_names: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.former_names
+
+    def renamed(self, name: str) -> Self:
+        former = tuple(old for old in self.names if old not in (name, UNTITLED))  # every new project has that one
+        return self if name == self.name else replace(self, name=name, former_names=former)  # type: ignore[type-var]
 
 
 @dataclass(frozen=True)
@@ -72,6 +88,7 @@ class Definition(Stored):
     results: tuple[CannedResult, ...] = ()
     side_effects: bool = False  # each call waits for a person's approval
     risk: Risk = "low"
+    non_strict: tuple[str, ...] = ()  # the strict targets that get this tool without strict mode
     rules: tuple[Rule, ...] = ()
     # Keys of an imported tool that only its own envelope has a place for, by envelope.
     extra: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -146,15 +163,17 @@ class Variant(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class Suite(Stored):
+class Suite(HasRuns):
     name: str
+    former_names: tuple[str, ...] = field(default=(), kw_only=True)
     variants: tuple[Variant, ...] = ()
     cases: tuple[Case, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
-class Project(Stored):
-    name: str = "Untitled"
+class Project(HasRuns):
+    name: str = UNTITLED
+    former_names: tuple[str, ...] = field(default=(), kw_only=True)
     targets: tuple[str, ...] = DEFAULT_TARGETS
     system: str = ""
     user: dict[str, Json] = field(default_factory=dict)  # who is signed in, as far as the rules are concerned

@@ -28,9 +28,12 @@ class Opened:
 
     def differences(self, project: Project) -> str:
         """What a rerun in this project would not have as it was."""
-        was, now = self.run.request, {"name": project.name, "user": project.user, "system": project.system}
-        words = {"name": "project", "user": "signed-in user", "system": "system prompt"}
-        return listing(words[key] for key in now if (was | {"name": self.run.project})[key] != now[key])
+        same = {
+            "project": self.run.project in project.names,
+            "signed-in user": self.run.request["user"] == project.user,
+            "system prompt": self.run.request["system"] == project.system,
+        }
+        return listing(what for what in same if not same[what])
 
     def _reference(self, definition: Definition) -> str:
         """A version that was asked for by its number is used again. Anything else is judged as it is now."""
@@ -40,7 +43,7 @@ class Opened:
         """The request as it was first made, so that what waits is judged for the same user at the same risk."""
         run, choices, branch = self.run, self.run.request, self.conversation.for_review()
         output = project.by_id.get(choices["output"])
-        if project.name != run.project:
+        if run.project not in project.names:
             raise SchemawrightError(f"This run belongs to the project “{run.project}”. Open that to review it.")
         if branch is None or branch.memory.review is None:
             raise SchemawrightError("Nothing in this run waits for review any more.")

@@ -32,6 +32,7 @@ class Contract:
     risk: str = "low"
     settings: dict[str, Json] = field(default_factory=dict)  # Anthropic's further keys, such as allowed_callers
     listing: Listing | None = None  # None where the request is ours to write, and so gets the server tools it needs
+    non_strict: tuple[str, ...] = ()  # ids of targets
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # outcomes, which are small
     seen: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # by lint, which is not
 

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from schemawright.app.project.model import Project
 from schemawright.app.run.events import Step
 from schemawright.app.run.history import History
-from schemawright.app.run.history.database import storable, transaction
+from schemawright.app.run.history.database import among, storable, transaction
 from schemawright.app.run.steps import from_data, to_data
 from schemawright.app.suites.trials import Arm, Results, Trial
 from schemawright.providers.errors import SchemawrightError
@@ -36,16 +36,17 @@ class SuiteStore:
             database.execute("INSERT OR IGNORE INTO suite_runs VALUES (?, ?, ?, ?, ?, ?)", head)
             database.executemany("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?)", rows)
 
-    def runs(self, project: str, suite: str, limit: int = 50) -> list[Results]:
-        """Newest first, and without their trials."""
-        query = "SELECT * FROM suite_runs WHERE project = ? AND suite = ? ORDER BY started DESC LIMIT ?"
+    def runs(self, project: str | Sequence[str], suite: str | Sequence[str], limit: int = 50) -> list[Results]:
+        """Under that name, or any of those names. Newest first, and without their trials."""
+        (of_project, projects), (of_suite, suites) = among("project", project), among("suite", suite)
+        query = f"SELECT * FROM suite_runs WHERE {of_project} AND {of_suite} ORDER BY started DESC LIMIT ?"
         with self._reading() as database:
             found = []
-            for *head, layout in database.execute(query, [storable(project), storable(suite), limit]):
+            for *head, layout in database.execute(query, [*projects, *suites, limit]):
                 cases, arms, repeats = json.loads(layout)
-                id, started, _, _, fingerprint = head
+                id, started, project_name, suite_name, fingerprint = head
                 arms = [Arm(*arm) for arm in arms]
-                found.append(Results(id, started, project, suite, fingerprint, cases, arms, repeats))
+                found.append(Results(id, started, project_name, suite_name, fingerprint, cases, arms, repeats))
             return found
 
     def with_trials(self, results: Results) -> Results:

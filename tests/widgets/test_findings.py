@@ -1,11 +1,13 @@
 import json
+from dataclasses import replace
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from schemawright.app.adapt.review import State
+from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.fields import new_object
-from schemawright.app.project.model import Definition, Project
+from schemawright.app.project.model import Definition, Project, Rule
 from schemawright.widgets.parts import text_of
 
 STARS = new_object(stars={"type": "integer", "maximum": 5})
@@ -94,11 +96,73 @@ def test_over_a_budget_the_meter_says_so_and_export_waits_for_consent(app):
     app.settle()
     app.answer("Copy")
     assert [tool.get("strict") for tool in json.loads(QApplication.clipboard().text())["tools"]].count(True) == 20
+    assert [tool.name for tool in app.workspace.project.tools if tool.non_strict] == ["t20", "t21"]
+    app.settle()
+    assert "20/20" in app.texts(app.design.status)
+    app.menu("Undo")
+    app.settle()
+    assert "22/20" in app.texts(app.design.status)
+
+
+def test_the_strict_tools_are_chosen_from_export_and_for_one_target_alone(app):
+    many_tools(app, 21)
+    app.menu("Export…")
+    export = app.dialog()
+    app.answer("Choose strict tools…")
+    app.settle()
+    budget = app.dialog()
+    assert "strict tools 21/20" in budget.used.text() and budget.fit.isVisible()
+    budget.table.topLevelItem(3).setCheckState(0, Qt.CheckState.Unchecked)
+    app.settle()
+    assert "strict tools 20/20" in budget.used.text() and not budget.fit.isVisible()
+    app.answer("Close")
+    for target, loose in (("anthropic-strict", ["t3"]), ("openai-strict", []), ("anthropic-strict", ["t3"])):
+        export.target.setCurrentIndex(export.target.findData(target))
+        app.settle()
+        assert [t["name"] for t in json.loads(export.result_shown.text)["tools"] if not t.get("strict")] == loose
+    assert "1 of 21 tools non-strict: t3" in text_of(export.notes)
+    app.answer("Close")
+    app.open_definition("t3")
+    assert "goes to Anthropic strict without strict mode" in app.texts(app.design.findings)
+
+
+def test_the_budget_lists_a_blocked_tool_and_follows_the_project(app):
+    many_tools(app, 2)
+    app.workspace.edit_definition("Spoil", schema={"type": "int"})
+    app.menu("Request budget and strict tools…")
+    app.settle()
+    table = app.dialog().table
+    assert [table.topLevelItem(n).text(1) for n in range(2)] == ["blocked", "strict"]
+    app.workspace.edit("Reload", lambda project: Project(definitions=project.definitions[1:]))
+    app.answer("None strict")
+    app.settle()
+    assert (table.topLevelItemCount(), table.topLevelItem(0).text(1)) == (1, "non-strict")
+
+
+def test_a_faulty_rule_marks_its_tool_in_the_sidebar(app):
+    app.load(STARS, rules=(Rule("Fair", expression="value.starz > 1"),))
+    assert app.window.reviewer.standings["t"].worst is State.BLOCKED
+    assert "Did you mean stars?" in app.texts(app.design.findings)
+    app.workspace.edit_definition("Mend", rules=(Rule("Fair", expression="value.stars > user.least"),))
+    app.settle()
+    assert "no field least" in app.window.reviewer.standings["t"].rule_faults[0]
+    app.workspace.edit("Sign in", lambda project: replace(project, user={"least": 1}))
+    app.settle()
+    assert app.window.reviewer.standings["t"].worst is State.ADAPTED
+
+
+def test_only_the_tool_on_screen_keeps_its_document(app):
+    tools = tuple(Definition(f"t{n}", "tool", f"t{n}", STARS, f"Rates {n}.") for n in range(3))
+    app.workspace.open(project := Project(definitions=tools))
+    app.settle()
+    wires = [wire for standing in app.window.reviewer.standings.values() for wire in standing.wires.values()]
+    assert len(wires) == 3 and not any("document" in vars(wire) for wire in wires)
+    assert ["document" in vars(contract_of(project, tool)) for tool in tools] == [True, False, False]
 
 
 def test_the_provider_counts_tokens_on_request(app, server):
     app.use_server(server, "anthropic")
-    app.menu("Request budget and tokens…")
+    app.menu("Request budget and strict tools…")
     app.settle()
     app.click(app.dialog().count)
     app.settle()

@@ -2,10 +2,11 @@ import csv
 import json
 
 import pytest
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QLineEdit
 
 from schemawright.app.run import History
 from schemawright.app.run.history.database import transaction
+from schemawright.app.run.review import open_run
 from schemawright.app.settings import load_settings
 from schemawright.widgets.history.page import HistoryPage
 from tests.loopback import Turn
@@ -180,3 +181,33 @@ def test_a_run_with_damaged_steps_can_still_be_deleted(app, runs, show):
     app.press("Delete…", page)
     app.answer("Delete")
     assert listed(app, page, runs) == ["refused", "retried", "small"]
+
+
+def rename(app, name):
+    app.click(app.window.top.name)
+    app.until(app.dialog).findChild(QLineEdit).setText(name)
+    app.answer("OK")
+    app.settle()
+
+
+def test_runs_stay_with_a_project_that_is_renamed(app, runs, show):
+    before = listed(app, show(), runs)
+    for name in ("Store", "Market", SHOP.name):
+        rename(app, name)
+        assert listed(app, show(), runs) == before != []
+    assert app.workspace.project.former_names == ("Market", "Store")
+    rename(app, "Store")
+    (waiting, *_) = History().runs(project=SHOP.name, waiting=True)
+    assert open_run(History(), waiting.id, app.workspace.project).to_review(app.workspace.project, own_address=True)
+
+
+def test_an_untitled_project_takes_its_own_runs_to_its_first_name(app, server):
+    app.use_server(server)
+    server.play(Turn("One."), Turn("Two."))
+    for prompt in ("Another project's", "Mine"):
+        app.menu("New project")
+        app.settle()
+        app.send(prompt)
+    rename(app, "Named")
+    assert [run.project for run in History().runs()] == ["Named", "Untitled"]
+    assert app.workspace.project.former_names == ()

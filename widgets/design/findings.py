@@ -116,7 +116,10 @@ class Findings(QWidget):
             text = (
                 "" if self.notes else f"Nothing is known against it for {listing(t.title for t in targets)}. {caveats}"
             )
-        self._remark.setText(text)
+        contract = self._workspace.contract
+        if relaxed := [target.title for target in targets if contract and target.id in contract.non_strict]:
+            text += f" It goes to {listing(relaxed)} without strict mode, as set under Lint › Request budget."
+        self._remark.setText(text.strip())
         self._remark.setVisible(bool(text))
         set_look(self._remark, "bad" if faults else "muted")
 

@@ -144,12 +144,16 @@ class _List(QListWidget):
     def _explain(self, index: Index) -> None:
         role, key = self.sidebar.entries[index.row()]
         standing = self.sidebar.reviewer.standings.get(key) if role == "definition" else None
-        lines = [f"{target.title}: {state.words}" for target, state in standing.states.items()] if standing else []
-        lines += [shorten(fault, 200) for fault in standing.rule_faults[:3]] if standing else []
-        name = self.sidebar.workspace.project.by_id[key].name if standing else ""
-        self.setToolTip(
-            tip("\n".join([name, *lines, f"About {standing.tokens:,} tokens (an estimate)"])) if standing else ""
-        )
+        if standing is None:
+            self.setToolTip("")
+            return
+        definition = self.sidebar.workspace.project.by_id[key]
+        lines = [
+            f"{target.title}: {state.words}" + ", set to non-strict" * (target.id in definition.non_strict)
+            for target, state in standing.states.items()
+        ]
+        lines += [shorten(fault, 200) for fault in standing.rule_faults[:3]]
+        self.setToolTip(tip("\n".join([definition.name, *lines, f"About {standing.tokens:,} tokens (an estimate)"])))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentRow() >= 0:

@@ -1,14 +1,24 @@
-"""What each tool takes from a request: tokens, and its share of the target's budgets."""
+"""What each tool takes from a request: tokens, and its share of the target's budgets. And which tools are strict."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from schemawright.app.adapt.request import BudgetError, budgets, estimated_tokens, prepare, prepare_to_fit, risk_warning
+from schemawright.app.adapt.request import (
+    BudgetError,
+    budgets,
+    estimated_tokens,
+    meters,
+    prepare,
+    prepare_to_fit,
+    risk_warning,
+)
+from schemawright.app.adapt.review import review
 from schemawright.app.formats.export_json import Selection, outgoing
 from schemawright.app.lint.rules.limits import spending
 from schemawright.app.project.bundle import contract_of
-from schemawright.app.project.edits import Place
+from schemawright.app.project.edits import Place, with_strict
 from schemawright.app.project.model import Project
 from schemawright.app.schema.values import count
 from schemawright.providers.messages import Request, UserMessage
@@ -22,35 +32,102 @@ from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
 _ASK_ABOVE = 20  # requests
+_TOOL, _MODE, _TOKENS, _COUNTED = range(4)
+
+
+@dataclass(frozen=True)
+class _Account:
+    rows: list[dict[int, str]]  # by column
+    used: str
+    summary: str
+    proposal: list[str]  # the names of the tools to send non-strict
 
 
 class BudgetDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, access: ModelAccess) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, access: ModelAccess, first: Target | None = None) -> None:
         super().__init__(parent, "Request budget", 980, 560)
         self._workspace, self._access = workspace, access
-        self._targets = workspace.targets()[0]
+        self._targets = list(dict.fromkeys([*filter(None, [first]), *workspace.targets()[0]]))
+        self._proposal: list[str] = []
+        self._listed: dict[str, str] = {}  # names by id
         self.target = combo("Target")
         self.target.addItems([target.title for target in self._targets])
         self.table = table("Tools", [])
-        self.summary = label(wrap=True, selectable=True)
-        self.job = Job(self, self.summary.setText)
-        self.count = button(f"Count tokens with {access.spec}", lambda: self.job.start(self._count()))
-        self.fill(row(self.target, STRETCH), self.table, self.summary, self.footer(None, self.count, close="Close"))
-        self.target.activated.connect(lambda: self.job.start(self._estimate()))
+        self.used, self.summary = label(look="muted"), label(wrap=True, selectable=True)
+        self.job, self._counting = Job(self, self.summary.setText), Job(self, self.summary.setText)
+        self.fit = button("Accept the proposal", self._accept_proposal)
+        self.all = button("All strict", lambda: self._set(dict.fromkeys(self._listed, True)), "link")
+        self.none = button("None strict", lambda: self._set(dict.fromkeys(self._listed, False)), "link")
+        self.count = button(f"Count tokens with {access.spec}", lambda: self._counting.start(self._count()))
+        top = row(self.target, 6, self.used, STRETCH, self.all, self.none)
+        self.fill(top, self.table, self.summary, self.footer(None, self.fit, self.count, close="Close"))
+        self.fit.hide()
+        self.target.activated.connect(self._list)
         self.table.itemActivated.connect(self._go)
+        self.table.itemChanged.connect(self._ticked)
         if self._targets:
-            self.job.start(self._estimate())
+            workspace.changed.connect(self._follow)
+            self._list()
+        else:
+            self.summary.setText("The project has no targets. Choose some at the top right of the window.")
+            self.all.hide()
+            self.none.hide()
+
+    @property
+    def _target(self) -> Target:
+        return self._targets[self.target.currentIndex()]
+
+    def _follow(self) -> None:
+        same = [(tool.id, tool.name) for tool in self._workspace.project.tools] == list(self._listed.items())
+        (self._refresh if same else self._list)()
+
+    def _list(self) -> None:
+        self._counting.cancel()
+        self.table.clear()
+        self.table.setColumnCount(0)
+        headings = ["Tool", "Mode", "Tokens (est.)", "Counted", *map(str.capitalize, _features(self._target))]
+        self.table.setHeaderLabels(headings)
+        self._listed = {tool.id: tool.name for tool in self._workspace.project.tools}
+        self.table.addTopLevelItems([QTreeWidgetItem([name]) for name in self._listed.values()])
+        self.table.setColumnWidth(_TOOL, 300)
+        self.table.setColumnWidth(_MODE, 200)
+        for each in (self.all, self.none):
+            each.setVisible(bool(self._target.loose))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._proposal = []
+        self.table.blockSignals(True)
+        for item, tool in zip(self._items(), self._workspace.project.tools, strict=True):
+            if self._target.loose:
+                strict = self._target.id not in tool.non_strict
+                item.setCheckState(_TOOL, Qt.CheckState.Checked if strict else Qt.CheckState.Unchecked)
+        self.table.blockSignals(False)
+        self.job.start(self._estimate())
+
+    def _items(self) -> list[QTreeWidgetItem]:
+        return list(filter(None, map(self.table.topLevelItem, range(self.table.topLevelItemCount()))))
 
     async def _estimate(self) -> None:
-        target, project = self._targets[self.target.currentIndex()], self._workspace.project
-        self.table.clear()
-        features = [feature for feature in budgets(target) if "tools" not in feature]
-        self.table.setColumnCount(0)
-        self.table.setHeaderLabels(["Tool", "Mode", "Tokens (est.)", "Counted", *map(str.capitalize, features)])
-        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        rows, summary = await in_worker(_rows, project, target, features)
-        self.table.addTopLevelItems([QTreeWidgetItem(cells) for cells in rows])
-        self.summary.setText(summary)
+        account = await in_worker(_account, self._workspace.project, self._target)
+        for item, cells in zip(self._items(), account.rows, strict=True):
+            for column, text in cells.items():
+                item.setText(column, text)
+        self._proposal = account.proposal
+        self.fit.setVisible(bool(account.proposal))
+        self.used.setText(account.used)
+        self.summary.setText(account.summary)
+
+    def _ticked(self, item: QTreeWidgetItem, column: int) -> None:
+        if column == _TOOL:
+            strict = item.checkState(_TOOL) == Qt.CheckState.Checked
+            self._set({list(self._listed)[self.table.indexOfTopLevelItem(item)]: strict})
+
+    def _accept_proposal(self) -> None:
+        self._set({tool.id: False for tool in self._workspace.project.tools if tool.name in self._proposal})
+
+    def _set(self, strict: dict[str, bool]) -> None:
+        self._workspace.edit("Choose strict tools", lambda project: with_strict(project, self._target.id, strict))
 
     async def _count(self) -> None:
         """Each tool's count is a request with only that tool, less the same request with none."""
@@ -70,7 +147,7 @@ class BudgetDialog(Dialog):
             sending = await in_worker(outgoing, Selection(project, [tool], None, model.target, fit=True))
             tokens = await counter(replace(bare, tools=tuple(sending.specs))) - base
             if item := self.table.topLevelItem(number):
-                item.setText(3, f"{tokens:,}")
+                item.setText(_COUNTED, f"{tokens:,}")
         self.summary.setText(
             f"Counted by {spec}, each tool alone. A count includes the provider's fixed preamble for tools."
         )
@@ -80,31 +157,42 @@ class BudgetDialog(Dialog):
         self._workspace.reveal(Place(self._workspace.project.tools[self.table.indexOfTopLevelItem(item)].id))
 
 
-def _rows(project: Project, target: Target, features: list[str]) -> tuple[list[list[str]], str]:
-    contracts = [contract_of(project, tool) for tool in project.tools]
-    prepared, loose = prepare(contracts, target), list[str]()
-    said = [finding.summary for finding in prepared.findings] or [
-        f"The tools fit every published budget. {target.caveat}"
-    ]
+def _features(target: Target) -> list[str]:
+    return [feature for feature in budgets(target) if "tools" not in feature]
+
+
+def _account(project: Project, target: Target) -> _Account:
+    contracts, features = [contract_of(project, tool) for tool in project.tools], _features(target)
+    adapted = {contract: review(contract.twin(), target).adapted for contract in contracts}
+    sendable, proposal = [contract for contract in contracts if adapted[contract]], list[str]()
+    prepared = prepare(sendable, target)
+    said = [finding.summary for finding in prepared.findings]
+    said = said or [f"The tools fit every published budget. {target.caveat}"]
+    if blocked := len(contracts) - len(sendable):
+        said.append(f"Not counted, being blocked: {count(blocked, 'tool')}.")
     try:
-        loose = prepare_to_fit(contracts, target, fit=True)[1]
+        proposal = prepare_to_fit(sendable, target, fit=True)[1]
     except BudgetError:
         said.append("Send fewer tools at once.")
-    if loose:
-        said.append(f"Proposal: send {count(len(loose), 'tool')} non-strict, as marked. Export asks before it does so.")
-        said += filter(None, [risk_warning([contract for contract in contracts if contract.name in loose])])
+    if proposal:
+        said.append(f"Proposal: send {count(len(proposal), 'tool')} non-strict, as marked.")
+    if target.loose:
+        relaxed = [each for each in sendable if each.name in proposal or target.id in each.non_strict]
+        said += [risk_warning(relaxed), "Ticked tools are strict. The choice is kept in the project."]
     rows = []
-    for item in prepared.sent:
-        mode = "non-strict (proposed)" if item.source.name in loose else "strict" if target.strict else ""
-        by_code = target.strict and not item.spec.strict  # so it takes nothing from the budgets
-        spent = spending(item.adapted.wire)
-        rows.append(
-            [
-                item.source.name,
-                "non-strict (code calls it)" if by_code else mode,
-                f"{estimated_tokens(item.adapted.wire):,}",
-                "",
-                *("" if by_code else str(spent[f][1]) for f in features),
-            ]
+    for contract, found in adapted.items():
+        strict = found is not None and found.target.strict
+        mode = (
+            "strict" if strict else "non-strict" if target.id in contract.non_strict else "non-strict (code calls it)"
         )
-    return rows, "\n".join(said)
+        mode = "non-strict (proposed)" if contract.name in proposal else mode
+        cells = {
+            _MODE: (mode if target.strict else "") if found else "blocked",
+            _TOKENS: f"{estimated_tokens(found.wire):,}" if found else "",
+        }
+        for column, feature in enumerate(features, _COUNTED + 1):
+            cells[column] = str(spending(found.wire)[feature][1]) if found and strict == target.strict else ""
+        rows.append(cells)
+    used = meters([item.adapted.wire for item in prepared.sent], target)
+    words = " · ".join(f"{meter.feature} {meter.used:,}/{meter.limit:,}" for meter in used)
+    return _Account(rows, words, "\n".join(filter(None, said)), proposal)

@@ -12,14 +12,17 @@ from schemawright.app.adapt.review import review
 from schemawright.app.formats.export_json import Selection, only
 from schemawright.app.formats.exporting import FORMATS, Export, export
 from schemawright.app.project.bundle import contract_of
+from schemawright.app.project.edits import with_strict
 from schemawright.app.project.files import to_bytes, write_file
 from schemawright.app.project.model import KIND_WORDS, Definition, Project
 from schemawright.app.project.versions import version_of
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import BASE, get_target, target_ids
 from schemawright.widgets.code_view import CodeView
+from schemawright.widgets.dialogs.budget import BudgetDialog
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
 from schemawright.widgets.lists import combo, list_box
+from schemawright.widgets.model_access import ModelAccess
 from schemawright.widgets.parts import STRETCH, button, column, heading, label, panel, row, text_edit
 from schemawright.widgets.reviewer import in_worker
 from schemawright.widgets.tasks import Job
@@ -30,13 +33,19 @@ _LONGEST_PREVIEW = 200_000
 
 class ExportDialog(Dialog):
     def __init__(
-        self, parent: QWidget, workspace: Workspace, source: Path | None, chosen: list[Definition], project: Project
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        access: ModelAccess,
+        source: Path | None,
+        chosen: list[Definition],
+        project: Project,
     ) -> None:
         """`project` may have an old version in place of a draft."""
         super().__init__(parent, "Export", 1000, 640)
         self._workspace, self._source, self._project = workspace, source, project
-        self._listed = project.tools + project.outputs + project.of_kind("type")
-        self._fit = False
+        self._of_drafts = project is workspace.project
+        self._proposal: list[str] = []
         self.result_shown: Export | None = None
         self.job, self._saving = Job(self), Job(self, self._warn)
         self.form, self.target = (
@@ -62,23 +71,39 @@ class ExportDialog(Dialog):
         self.notes = text_edit("Changes", "No changes: it goes out just as you wrote it.", lines=4)
         self.notes.setReadOnly(True)
         self.warning = label(wrap=True, selectable=True)
-        self.fit = button("Accept the proposal", self._accept_proposal)
+        self.fit = button("Accept the proposal", self._accept_proposal, hint="The choice is kept in the project")
         self.leave_out = button("Leave them out", lambda: self.job.start(self._untick_blocked()))
+        self.choose = button("Choose strict tools…", lambda: self._choose_strict(access), "link")
         self._banner = panel(line := row(self.warning, self.fit, self.leave_out, margins=8), "banner")
         line.setStretch(0, 1)
         self.copy, self.save = button("Copy", self._copy), button("Save…", lambda: self._saving.start(self._save()))
         current = list(filter(None, [workspace.definition]))
         picks = row(heading("Definitions"), STRETCH, button("All tools", lambda: self._tick(project.tools), "link"))
         picks.addWidget(button("Current", lambda: self._tick(current), "link"))
-        left = panel(column(heading("Format"), self.form, heading("Target"), self.target, picks, self.list, spacing=6))
+        aim = row(heading("Target"), STRETCH, self.choose)
+        left = panel(column(heading("Format"), self.form, aim, self.target, picks, self.list, spacing=6))
         left.setFixedWidth(270)
         self.fill(
             row(left, column(self.preview, self._banner, self.notes), spacing=14),
             self.footer(self.copy, self.save, close="Close"),
         )
         for signal in (self.form.currentIndexChanged, self.target.currentIndexChanged, self.list.itemChanged):
-            signal.connect(lambda: self._refresh(fit=False))
-        self._refresh(fit=False)
+            signal.connect(lambda: self._refresh())
+        workspace.changed.connect(self._follow)
+        self._refresh()
+
+    @property
+    def _listed(self) -> list[Definition]:
+        return self._project.tools + self._project.outputs + self._project.of_kind("type")
+
+    def _follow(self) -> None:
+        before, now = (
+            [(d.id, d.kind, d.name) for d in project.definitions]
+            for project in (self._project, self._workspace.project)
+        )
+        if self._of_drafts and now == before:  # the file may have been reloaded, and the list then be out of date
+            self._project = self._workspace.project
+            self._refresh()
 
     def _tick(self, chosen: list[Definition]) -> None:
         ids = {definition.id for definition in chosen}
@@ -91,16 +116,26 @@ class ExportDialog(Dialog):
         if chosen:
             self.list.scrollToItem(self.list.item([d.id for d in self._listed].index(chosen[0].id)))
         if self.isVisible():
-            self._refresh(fit=False)
+            self._refresh()
+
+    def _choose_strict(self, access: ModelAccess) -> None:
+        BudgetDialog(self, self._workspace, access, get_target(self.target.currentData())).open()
 
     def _accept_proposal(self) -> None:
-        self._refresh(fit=True)
+        target = get_target(self.target.currentData())
+        strict = {tool.id: False for tool in self._ticked() if tool.kind == "tool" and tool.name in self._proposal}
+        self._project = with_strict(self._project, target.id, strict)
+        if self._of_drafts:  # a published version never changes
+            self._workspace.edit("Choose strict tools", lambda project: with_strict(project, target.id, strict))
+        self._refresh()
 
-    def _refresh(self, *, fit: bool) -> None:
-        self._fit, self.result_shown = fit, None
+    def _refresh(self) -> None:
+        self.result_shown = None
         for each in (self.copy, self.save):
             each.setEnabled(False)
         self.target.setEnabled(FORMATS[self.form.currentData()].needs_target)
+        relaxes = self.target.isEnabled() and get_target(self.target.currentData()).loose
+        self.choose.setVisible(self._of_drafts and bool(relaxes))
         self.job.start(self._show())
 
     def _ticked(self) -> list[Definition]:
@@ -117,9 +152,8 @@ class ExportDialog(Dialog):
             return Selection(project, chosen, None, get_target(BASE))
         answers = [definition for definition in chosen if definition.kind != "tool"]
         output = only(answers, "An output format") if answers else None
-        return Selection(
-            project, [d for d in chosen if d.kind == "tool"], output, get_target(self.target.currentData()), self._fit
-        )
+        tools = [definition for definition in chosen if definition.kind == "tool"]
+        return Selection(project, tools, output, get_target(self.target.currentData()))
 
     async def _show(self) -> None:
         self.fit.hide()
@@ -129,7 +163,8 @@ class ExportDialog(Dialog):
         except SchemawrightError as error:
             self.preview.show_text("")
             self.notes.hide()
-            self.fit.setVisible(isinstance(error, BudgetError) and bool(error.proposal))
+            self._proposal = error.proposal if isinstance(error, BudgetError) else []
+            self.fit.setVisible(bool(self._proposal))
             self.leave_out.setVisible(type(error) is AdaptError and len(self._ticked()) > 1)
             self._warn(str(error))
             return

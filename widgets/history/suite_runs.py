@@ -14,7 +14,7 @@ from schemawright.widgets.lists import table
 from schemawright.widgets.parts import button, label
 from schemawright.widgets.tasks import Job
 
-_KEPT = "The Tests page finds runs by these names, so those of a renamed project or suite show only here."
+_KEPT = "Runs are listed under the names that their project and suite had at the time."
 
 
 class SuiteRunsDialog(Dialog):

@@ -85,12 +85,12 @@ class Runs(QObject):
         return await asyncio.to_thread(lambda: figures_of(self.store.with_trials(results)))
 
     async def _list(self) -> None:
-        name, suite = self._workspace.project.name, self.suite
+        names, suite = self._workspace.project.names, self.suite
 
         def own_runs() -> list[Results]:
             """Another project may have the same names, but hardly the same cases."""
             keys = set(keys_of(suite.cases))
-            return [run for run in self.store.runs(name, suite.name) if not keys.isdisjoint(run.cases)]
+            return [run for run in self.store.runs(names, suite.names) if not keys.isdisjoint(run.cases)]
 
         self.past = await asyncio.to_thread(own_runs)
 

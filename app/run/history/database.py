@@ -98,6 +98,21 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def among(column: str, names: str | Sequence[str]) -> tuple[str, list[str]]:
+    """A condition, and its values."""
+    values = [storable(name) for name in ([names] if isinstance(names, str) else names)]
+    return f"{column} IN ({', '.join('?' * len(values))})", values
+
+
+def move_runs(path: Path, old: str, new: str, since: float) -> None:
+    """From one project's name to another."""
+    if path.exists():
+        with transaction(path) as database:
+            for table in ("runs", "suite_runs"):
+                change = f"UPDATE {table} SET project = ? WHERE project = ? AND started >= ?"
+                database.execute(change, [storable(new), storable(old), since])
+
+
 @dataclass(frozen=True)
 class KeptSuite:
     """The runs that were made under one name."""

@@ -24,7 +24,7 @@ class Subject:
 @dataclass(frozen=True)
 class Filter:
     search: str = ""
-    project: str | None = None
+    project: str | tuple[str, ...] | None = None
     waiting: bool = False
     failed: bool = False
     # These two are exact. As a search word, gpt-5 would also find gpt-5-mini, and prompts that mention it.

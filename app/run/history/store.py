@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from schemawright.app.run.history.database import storable, transaction
+from schemawright.app.run.history.database import among, storable, transaction
 from schemawright.app.run.results import Done, Result
 from schemawright.app.run.summary import Summary
 from schemawright.app.schema.pointer import Json
@@ -146,7 +146,7 @@ class History:
         self,
         search: str = "",
         *,
-        project: str | None = None,
+        project: str | Sequence[str] | None = None,
         waiting: bool = False,
         failed: bool = False,
         ids: Sequence[str] | None = None,
@@ -189,7 +189,7 @@ class History:
 def condition(
     search: str = "",
     *,
-    project: str | None = None,
+    project: str | Sequence[str] | None = None,
     waiting: bool = False,
     failed: bool = False,
     ids: Sequence[str] | None = None,
@@ -198,7 +198,8 @@ def condition(
     words = search.casefold().split()
     terms, values = ["(SELECT instr(words, ?) FROM words WHERE run = runs.id)"] * len(words), [*words]
     if project is not None:
-        terms, values = [*terms, "project = ?"], [*values, project]
+        term, names = among("project", project)
+        terms, values = [*terms, term], [*values, *names]
     if ids is not None:
         terms, values = [*terms, "id IN (SELECT value FROM json_each(?))"], [*values, json.dumps(list(ids))]
     terms += [_WAITING] * waiting + ["outcome != 'completed'"] * failed

@@ -1,6 +1,8 @@
 from dataclasses import replace
+from pathlib import Path
 
 from schemawright.app.project import load_project, save_project
+from schemawright.app.project.edits import with_strict
 from tests.loopback import Turn
 
 
@@ -39,3 +41,33 @@ def test_a_changed_rule_is_not_called_safe(command):
 def test_an_export_says_that_rules_are_left_out_and_a_program_asks_instead(command):
     done = command("export", "shop.json", "--target", "anthropic", "--tool", "cancel_order", "--as", "python")
     assert "business rules of cancel_order are left out" in done.err and "needs_approval=True" in done.out
+
+
+def test_lint_judges_a_version_where_the_file_has_it(command):
+    command("publish", "shop.json", "--tool", "search_help")
+    project = load_project("shop.json")
+    save_project(project.with_changed(replace(project.named("search_help"), schema={"type": "int"})), "shop.json")
+    assert command("lint", "shop.json", "--tool", "search_help").status == 1
+    done = command("lint", "shop.json", "--tool", "search_help@1")
+    lines = Path("shop.json").read_text(encoding="utf-8").splitlines()
+    number = int(done.out.split(":")[1])
+    assert done.status == 0 and '"limit"' in lines[number - 1] and number > lines.index('  "versions": [')
+    assert "no version 2" in command("lint", "shop.json", "--tool", "search_help@2").err
+    assert "only drafts" in command("lint", "shop.json", "--tool", "search_help@1", "--fix").err
+
+
+def test_a_tool_that_is_set_non_strict_is_so_for_every_command_and_one_target(command, server):
+    command("publish", "shop.json")
+    project = load_project("shop.json")
+    save_project(with_strict(project, "anthropic-strict", {project.named("search_help").id: False}), "shop.json")
+    done = command("export", "shop.json", "--target", "anthropic-strict")
+    (tool,) = (tool for tool in done.json["tools"] if not tool.get("strict"))
+    assert "maximum" in tool["input_schema"]["properties"]["limit"] and "1 of 4 tools non-strict" in done.err
+    assert all(tool["strict"] for tool in command("export", "shop.json", "--target", "openai-strict").json["tools"])
+    linted = command("lint", "shop.json", "--tool", "search_help", "--target", "anthropic-strict", "--as-written")
+    assert linted.status == 0 and "1 tool judged as non-strict" in linted.out
+    assert "goes to anthropic-strict without strict mode" in command("diff", "shop.json").out
+    server.play(Turn("Done."))
+    ran = command("run", "shop.json", "Hi", "--model", "anthropic:m", "--base-url", server.url)
+    assert [sent["name"] for sent in server.requests[0].body["tools"] if not sent.get("strict")] == ["search_help"]
+    assert "As the project asks" in ran.err and "the strongest" not in ran.err
