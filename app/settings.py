@@ -87,7 +87,8 @@ def update_settings(**changes: Any) -> Settings:
         settings_path().parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise SchemawrightError(f"Cannot write {settings_path()}: {error.strerror}.") from error
-    write_file(settings_path(), to_bytes(pretty({"format": FORMAT} | stored(settings)) + "\n"))
+    # Private, since an MCP server's address may hold a token.
+    write_file(settings_path(), to_bytes(pretty({"format": FORMAT} | stored(settings)) + "\n"), 0o600)
     return settings
 
 

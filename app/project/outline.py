@@ -1,5 +1,6 @@
 """A schema as the rows of the form. Nothing is converted: each row is a pointer into the document itself."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -145,12 +146,17 @@ def has_rows(sub: Json) -> bool:
 _NESTING = {"properties", "items", "prefixItems", "additionalProperties", "patternProperties", "$ref", *_JOINS}
 
 
+@lru_cache(maxsize=20_000)  # one new field among thousands leaves the other rows as they are
+def _field(inside: str, name: str) -> Slot:
+    return Slot("field", name, pointers.join(inside, name))
+
+
 def rows(schema: Json, pointer: str) -> list[Slot]:
     """The members of a holder."""
     sub = at(schema, pointer)
     kind, found = kind_of(sub), list[Slot]()
     inside = f"{pointer}/properties"
-    found += [Slot("field", name, pointers.join(inside, name)) for name in properties_of(sub)]
+    found += [_field(inside, name) for name in properties_of(sub)]
     if isinstance(sub.get("patternProperties"), dict):
         found += [
             Slot("value", f"keys like {key}", pointers.join(pointer, "patternProperties", key))

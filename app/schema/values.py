@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Container, Iterable
+from itertools import accumulate
 
 from schemawright.app.schema.pointer import Json
 
@@ -46,6 +47,11 @@ def compact(value: Json) -> str:
     return _COMPACT.encode(value)
 
 
+def is_longer(value: Json, most: int) -> bool:
+    """As compact JSON. It writes no more than it takes to tell."""
+    return any(length > most for length in accumulate(map(len, _COMPACT.iterencode(value))))
+
+
 def pretty(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
@@ -84,10 +90,10 @@ def sharing(old: Json, new: Json) -> Json:
     if old is new or type(old) is not type(new):
         return new
     if isinstance(new, dict):
-        merged = {key: sharing(old[key], value) if key in old else value for key, value in new.items()}
+        merged = new | {key: sharing(old[key], value) for key, value in new.items() if old.get(key, value) is not value}
         return old if list(old) == list(merged) and all(merged[key] is old[key] for key in old) else merged
     if isinstance(new, list):
-        items = [sharing(was, value) for was, value in zip(old, new, strict=False)] + new[len(old) :]
+        items = [a if a is b else sharing(a, b) for a, b in zip(old, new, strict=False)] + new[len(old) :]
         return old if len(old) == len(items) and all(a is b for a, b in zip(old, items, strict=True)) else items
     return old if old == new else new
 

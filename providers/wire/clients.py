@@ -30,6 +30,7 @@ def build_adapter(
     if not (key.isascii() and key.isprintable()):
         raise ProviderError("The key holds a line break or another character that keys do not have. Enter it again.")
     secret = Secret(key)
+    secret.keep_from_logs()
     url = _parse_url(base_url, secret)
     http = _http_client(url)
     can = partial(capabilities_of, target, wire=wire)

@@ -1,9 +1,13 @@
 """Keeps the key out of everything that is shown or stored."""
 
 import json
+import logging
 from typing import Any
 
 MASK = "[key]"
+# At the level DEBUG, these quote a reply's headers before we see them.
+_LOGGERS = ("httpcore2.http11", "httpcore2.http2", "httpx2", "openai._base_client", "anthropic._base_client")
+_kept_from_logs: dict[str, "Secret"] = {}
 
 
 class Secret:
@@ -29,6 +33,16 @@ class Secret:
         if isinstance(value, list):
             return [self.mask(item) for item in value]
         return value
+
+    def keep_from_logs(self) -> None:
+        if self._key and _kept_from_logs.setdefault(self._key, self) is self:
+            for name in _LOGGERS:
+                logging.getLogger(name).addFilter(self._masked)
+
+    def _masked(self, record: logging.LogRecord) -> bool:
+        if self.is_in(text := record.getMessage()):
+            record.msg, record.args = self.mask(text), ()
+        return True
 
     def safe_length(self, text: str) -> int:
         """How much of a text can be shown now: the rest may turn out to be the start of the key."""

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import pytest
@@ -38,3 +39,9 @@ def test_settings_that_cannot_be_read_are_named_and_left_alone(home, text):
     with pytest.raises(SchemawrightError, match=r"settings\.json"):
         update_settings(theme="dark")
     assert settings_path().read_text() == text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the folder's own rights keep it private there")
+def test_the_file_is_private():
+    update_settings(theme="dark")
+    assert settings_path().stat().st_mode & 0o077 == 0

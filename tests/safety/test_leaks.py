@@ -106,9 +106,7 @@ def test_no_command_lets_out_a_key_that_the_server_echoes(command, server, wire,
     assert all(KEY in str(request.headers) and KEY not in json.dumps(request.body) for request in server.requests)
     assert all("[key]" in done[name].out for name in ("run json answer", "run json error", "test html", "history json"))
     assert [name for name, each in done.items() if KEY in each.out + each.err] == []
-    # At the level DEBUG, the HTTP libraries quote a reply's headers before we see them. docs/safety.md says so.
-    logged = [(record.levelno, record.getMessage()) for record in caplog.records if KEY in record.getMessage()]
-    assert [text for level, text in logged if level > logging.DEBUG or not re.search("request.id", text)] == []
+    assert KEY not in caplog.text and re.search(r"request.id.*\[key\]", caplog.text)
     assert {f"http://{host}:{port}" for host, port in contacted} == {server.url}
     assert files_with_the_key(tmp_path) == []
 
@@ -184,7 +182,7 @@ def tour(app, server, text):
     yield from dialogs(
         "Export…",
         "Compatibility grid…",
-        "Request budget and tokens…",
+        "Request budget and strict tools…",
         "Versions and publishing…",
         "Command palette…",
         "Connections…",

@@ -133,6 +133,18 @@ def test_a_full_disk_leaves_the_project_as_it_was(python, path, saved):
 
 
 @linux
+def test_a_read_only_folder_leaves_the_project_as_it_was(path, saved):
+    before, tools = path.read_bytes(), saved([{"name": "ping", "input_schema": {"type": "object"}}])
+    bound = ["setpriv", "--bounding-set", "-dac_override"] * (os.geteuid() == 0)  # or root could write all the same
+    path.parent.chmod(0o555)
+    line = [*bound, sys.executable, "-c", MAIN, "import", tools, "-o", path, "--on-clash", "skip"]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=60, check=False)
+    path.parent.chmod(0o755)
+    assert f"error: Cannot write {path}: Permission denied." in done.stderr
+    assert (done.returncode, path.read_bytes(), list(path.parent.iterdir())) == (2, before, [path])
+
+
+@linux
 def test_output_to_a_full_disk_is_an_error_that_says_so(python):
     with Path("/dev/full").open("w") as full:
         listing = python(MAIN, "targets", stdout=full)

@@ -24,8 +24,9 @@ DESIGN = ["Fields", "Returns", "Results", "Try a value", "Rules"]
 DIALOGS = {
     "Design": [
         "Import pasted text…", "Import from an MCP server…", "Draft from a sentence…", "Export…", "Targets…",
-        "Fix all…", "Compatibility grid…", "Capability matrix…", "Request budget and tokens…", "Explain an error…",
-        "Probe a provider…", "Versions and publishing…", "Connections…", "MCP servers…", "Command palette…",
+        "Fix all…", "Compatibility grid…", "Capability matrix…", "Request budget and strict tools…",
+        "Explain an error…", "Probe a provider…", "Versions and publishing…", "Connections…", "MCP servers…",
+        "Command palette…",
     ],
     "Playground": ["Edit the step and rerun…"],
     "Tests": [

@@ -32,6 +32,10 @@ def _is_shown(row: _Row) -> bool:
     return not parent or ((parent.children or [])[row.number : row.number + 1] == [row] and _is_shown(parent))
 
 
+def _differ(old: Slot, new: Slot) -> bool:
+    return old is not new and old[:2] != new[:2]
+
+
 class FieldModel(QStandardItemModel):
     """Holds only the rows' structure and names. Their content is read from the schema as they are painted.
 
@@ -115,8 +119,8 @@ class FieldModel(QStandardItemModel):
         rows = parent.children
         assert rows is not None
         most = min(len(rows), len(slots))
-        start = next((n for n in range(most) if rows[n].slot[:2] != slots[n][:2]), most)
-        end = next((n for n in range(most - start) if rows[~n].slot[:2] != slots[~n][:2]), most - start)
+        start = next((n for n in range(most) if _differ(rows[n].slot, slots[n])), most)
+        end = next((n for n in range(most - start) if _differ(rows[~n].slot, slots[~n])), most - start)
         old, new = len(rows) - start - end, slots[start : len(slots) - end]
         index = self._index(parent)
         if not (old == len(new) == 1 and rows[start].slot.role == new[0].role):  # else it was renamed

@@ -13,7 +13,7 @@ from schemawright.app.project.planting import new_failure, new_planted, with_bai
 from schemawright.app.project.spelling import read_value
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.keywords import types_of
-from schemawright.app.schema.values import compact, shorten
+from schemawright.app.schema.values import compact, is_longer, shorten
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
 from schemawright.widgets.design.rule_form import fill
@@ -155,7 +155,7 @@ class ResultsTab(QWidget):
         modes = CodeView.LineWrapMode  # planted text is one long line
         self.content.setLineWrapMode(modes.WidgetWidth if result.bait else modes.NoWrap)
         self._filling.cancel()
-        self.content.setReadOnly(long := len(compact(result.content)) > _SHOWN_AT_ONCE)
+        self.content.setReadOnly(long := is_longer(result.content, _SHOWN_AT_ONCE))
         self.content.show_text("" if long else _text_of(result))
         if long:
             self._filling.start(self._fill(result))
