@@ -192,8 +192,8 @@ def column(*items: Item, margins: Margins = 0, spacing: int = 8) -> QBoxLayout:
     return _filled(QBoxLayout.Direction.TopToBottom, items, margins, spacing)
 
 
-def panel(layout: QLayout, name: str = "") -> QFrame:
-    made = QFrame()
+def panel(layout: QLayout, name: str = "", parent: QWidget | None = None) -> QFrame:
+    made = QFrame(parent)
     made.setObjectName(name)
     made.setLayout(layout)
     return made
@@ -215,9 +215,11 @@ def splitter(
     grows: int,
     *,
     vertical: bool = False,
-    parent: QWidget | None = None,
+    made: QSplitter | None = None,
 ) -> QSplitter:
-    made = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal, parent)
+    """`made` is for when the widgets were given it as their parent."""
+    made = QSplitter() if made is None else made
+    made.setOrientation(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
     made.setHandleWidth(1)
     made.setChildrenCollapsible(False)
     for widget in widgets:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QGridLayout, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from schemawright.app.project import fields, outline, spelling
@@ -81,6 +81,8 @@ class _Choices(QPlainTextEdit):
 
 
 class Details(QFrame):
+    resized = Signal()
+
     def __init__(self, workspace: Workspace, view: FieldView) -> None:
         super().__init__()
         self.setObjectName("strip")
@@ -103,6 +105,9 @@ class Details(QFrame):
         first.addStrut(self.fontMetrics().height() + 14)
         self.setLayout(parts.column(first, self._grid, self.fault, self._others, margins=(16, 8, 12, 8), spacing=6))
         view.picked.connect(self.refresh)
+
+    def resizeEvent(self, event: object) -> None:
+        self.resized.emit()
 
     @property
     def _slot(self) -> Slot:

@@ -23,6 +23,7 @@ from schemawright.widgets.reviewer import Reviewer
 from schemawright.widgets.workspace import Workspace
 
 FIELDS, RETURNS, RESULTS, TRY, RULES = range(5)
+_FORM_LINES, _FINDINGS_LINES = 10, 6  # of text: the least height that is of use
 
 
 class DesignPage(QWidget):
@@ -57,11 +58,14 @@ class DesignPage(QWidget):
         editor = panel(stack := column(self.header, tabs, self._panes, spacing=0))
         stack.setStretchFactor(self._panes, 1)
         self._middle = QStackedWidget()
-        self._middle.addWidget(halves := splitter([editor, self.findings], [475, 155], 0, vertical=True))
-        halves.setStretchFactor(1, 1)
+        self._halves, self._lent = splitter([editor, self.findings], [475, 155], 0, vertical=True), 0
+        self._halves.setStretchFactor(1, 1)
+        self._middle.addWidget(self._halves)
         self._middle.addWidget(self._empty_state())
         self.setLayout(row(splitter([self.sidebar, self._middle, self.json], [226, 680, 374], 1)))
 
+        self.details.resized.connect(self._make_room, Qt.ConnectionType.QueuedConnection)
+        self._halves.splitterMoved.connect(lambda: setattr(self, "_lent", 0))
         self.tabs.chosen.connect(self._tab_chosen)
         self.rules.checked.connect(lambda faulty: self.tabs.buttons[RULES].setText("Rules" + " ✕" * faulty))
         self.trial.rule_wanted.connect(self.show_rule)
@@ -83,6 +87,16 @@ class DesignPage(QWidget):
             STRETCH,
         )
         return panel(column(STRETCH, words, actions, STRETCH, spacing=14))
+
+    def _make_room(self) -> None:
+        """In a low window, a tall strip borrows from the findings, unless they are what the user is working in."""
+        if self.form.isVisible() and not self.findings.list.hasFocus():
+            above, below = self._halves.sizes()
+            line = self.fontMetrics().height()
+            wanted = min(_FORM_LINES * line - self.form.height(), below - _FINDINGS_LINES * line)
+            if more := max(wanted, -self._lent):
+                self._lent += more
+                self._halves.setSizes([above + more, below - more])
 
     def _follow(self) -> None:
         definition, place = self._workspace.definition, self._workspace.place

@@ -16,16 +16,15 @@ class Fold(QWidget):
         self.toggle.setCheckable(True)
         self.toggle.setAccessibleName(title)
         self.toggle.setMinimumWidth(1)
-        self._body = panel(column())
+        self._inside = column()
+        self._body = panel(self._inside, parent=self)
         self.setLayout(column(self.toggle, self._body, spacing=4))
         self.toggle.toggled.connect(self._show)
         self.toggle.toggled.connect(lambda on: self.opened.emit() if on else None)
         self._show()
 
     def fill(self, content: QLayout) -> None:
-        layout = self._body.layout()
-        assert layout
-        layout.addWidget(panel(content))
+        self._inside.addLayout(content)
 
     def note(self, text: str) -> None:
         """What is set inside, for while it is closed."""

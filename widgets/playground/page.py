@@ -8,7 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from schemawright.app.project.model import Definition, Prompt
 from schemawright.app.run import Conversation, Engine, History, Request
@@ -44,7 +44,8 @@ class PlaygroundPage(QWidget):
         super().__init__(parent)
         self._workspace, self.access = workspace, access
         self.job, self._editing = Job(self, workspace.complained.emit), Job(self, workspace.complained.emit)
-        self.setup, self.inspector = SetupPanel(workspace, access), Inspector(workspace)
+        panes = QSplitter(self)
+        self.setup, self.inspector = SetupPanel(workspace, access, panes), Inspector(workspace)
         self.starters, self._next_steps = Starters(workspace), NextSteps(self)
         self.status = label(look="muted")
         self.status.setContentsMargins(10, 0, 0, 0)
@@ -59,7 +60,7 @@ class PlaygroundPage(QWidget):
         self._middle.addWidget(panel(self._row))
         buttons = column(row(self.keep, self.send_button, self.stop_button, spacing=4), self._fresh, spacing=4)
         centre = panel(column(self._middle, row(self.prompt, buttons, margins=(16, 4, 16, 12)), spacing=0))
-        self.setLayout(row(splitter([self.setup, centre, self.inspector], [260, 680, 346], 1, parent=self)))
+        self.setLayout(row(splitter([self.setup, centre, self.inspector], [260, 680, 346], 1, made=panes)))
 
         self.prompt.installEventFilter(self)
         self.starters.chosen.connect(self._start_with)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QFrame, QListWidgetItem, QScrollArea, QSpinBox
+from PySide6.QtWidgets import QComboBox, QFrame, QListWidgetItem, QScrollArea, QSpinBox, QWidget
 
 from schemawright.app.project.model import Definition
 from schemawright.app.run import Request
@@ -36,8 +36,8 @@ _MOST_ROWS = 8
 
 
 class SetupPanel(QFrame):
-    def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
-        super().__init__()
+    def __init__(self, workspace: Workspace, access: ModelAccess, parent: QWidget) -> None:
+        super().__init__(parent)
         self.setObjectName("side")
         self.setMinimumWidth(250)
         self._workspace, self._access = workspace, access
@@ -68,9 +68,9 @@ class SetupPanel(QFrame):
             self.user, self.ladder, self.advanced, STRETCH,
             margins=(12, 10, 12, 10), spacing=5,
         )  # fmt: skip
-        scroller = QScrollArea(widgetResizable=True)
+        scroller = QScrollArea(self, widgetResizable=True)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroller.setWidget(panel(content, "side"))
+        scroller.setWidget(panel(content, "side", scroller.viewport()))
         self.setLayout(column(scroller))
         for fold in (self.user, self.ladder, self.advanced):
             # Once it has been laid out.
