@@ -137,6 +137,9 @@ def test_the_budget_lists_a_blocked_tool_and_follows_the_project(app):
     app.answer("None strict")
     app.settle()
     assert (table.topLevelItemCount(), table.topLevelItem(0).text(1)) == (1, "non-strict")
+    app.workspace.edit_definition("Add a field", schema={"type": "object", "properties": {"a": {"type": "string"}}})
+    app.settle()
+    assert table.topLevelItem(0).text(4) == "(1)" and "optional fields 0/24" in app.dialog().used.text()
 
 
 def test_a_faulty_rule_marks_its_tool_in_the_sidebar(app):

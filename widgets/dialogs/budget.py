@@ -20,6 +20,7 @@ from schemawright.app.lint.rules.limits import spending
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.edits import Place, with_strict
 from schemawright.app.project.model import Project
+from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.values import count
 from schemawright.providers.messages import Request, UserMessage
 from schemawright.providers.targets import Target
@@ -89,7 +90,9 @@ class BudgetDialog(Dialog):
         self.table.setHeaderLabels(headings)
         self._listed = {tool.id: tool.name for tool in self._workspace.project.tools}
         self.table.addTopLevelItems([QTreeWidgetItem([name]) for name in self._listed.values()])
-        self.table.setColumnWidth(_TOOL, 300)
+        for column in range(_TOKENS, len(headings)):
+            self.table.resizeColumnToContents(column)
+        self.table.setColumnWidth(_TOOL, 340)
         self.table.setColumnWidth(_MODE, 200)
         for each in (self.all, self.none):
             each.setVisible(bool(self._target.loose))
@@ -161,6 +164,12 @@ def _features(target: Target) -> list[str]:
     return [feature for feature in budgets(target) if "tools" not in feature]
 
 
+def _as_strict(contract: Contract) -> Contract:
+    """To tell what ticking it would cost."""
+    strict: Contract = contract.memo.setdefault("as strict", replace(contract, non_strict=()))
+    return strict.twin()
+
+
 def _account(project: Project, target: Target) -> _Account:
     contracts, features = [contract_of(project, tool) for tool in project.tools], _features(target)
     adapted = {contract: review(contract.twin(), target).adapted for contract in contracts}
@@ -178,7 +187,10 @@ def _account(project: Project, target: Target) -> _Account:
         said.append(f"Proposal: send {count(len(proposal), 'tool')} non-strict, as marked.")
     if target.loose:
         relaxed = [each for each in sendable if each.name in proposal or target.id in each.non_strict]
-        said += [risk_warning(relaxed), "Ticked tools are strict. The choice is kept in the project."]
+        said += [
+            risk_warning(relaxed),
+            "Ticked tools are strict, and the project keeps that. Brackets show what one would cost.",
+        ]
     rows = []
     for contract, found in adapted.items():
         strict = found is not None and found.target.strict
@@ -190,8 +202,11 @@ def _account(project: Project, target: Target) -> _Account:
             _MODE: (mode if target.strict else "") if found else "blocked",
             _TOKENS: f"{estimated_tokens(found.wire):,}" if found else "",
         }
+        unticked = target.id in contract.non_strict
+        costed = review(_as_strict(contract), target).adapted if unticked and features else found
         for column, feature in enumerate(features, _COUNTED + 1):
-            cells[column] = str(spending(found.wire)[feature][1]) if found and strict == target.strict else ""
+            cost = str(spending(costed.wire)[feature][1]) if costed and costed.target.strict == target.strict else ""
+            cells[column] = f"({cost})" if cost and unticked else cost
         rows.append(cells)
     used = meters([item.adapted.wire for item in prepared.sent], target)
     words = " · ".join(f"{meter.feature} {meter.used:,}/{meter.limit:,}" for meter in used)
