@@ -1,5 +1,6 @@
 """The manual's commands run, each page's in order, against a loopback server in place of any model."""
 
+import ast
 import io
 import json
 import re
@@ -10,7 +11,10 @@ from pathlib import Path
 import pytest
 
 from schemawright.app.cli import main
+from schemawright.app.settings import update_settings
+from schemawright.providers.connections import Connection
 from schemawright.resources import RESOURCES
+from tests.app.suites.describing import GOOD, describing, project_of
 from tests.loopback import Turn
 
 ROOT = Path(__file__).parents[1]
@@ -58,6 +62,23 @@ def test_a_pages_commands_run(page, server, tmp_path, monkeypatch):
     Path("api.yaml").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
     server.play(Turn("It has shipped."))
     run_commands(page, server, monkeypatch)
+
+
+def test_the_adapters_example_runs():
+    schema = {"type": "object", "properties": {"note": {"type": "string"}}}
+    names = {"schema": schema, "reply": {"note": None}, "value": {}}
+    exec(*blocks(ROOT / "docs" / "adapt.md", "python")[:1], names)
+    assert names["adapted"].reshapes and names["adapted"].decode(names["reply"]) == {}
+
+
+async def test_the_example_of_improving_runs(server, capsys):
+    update_settings(connections=(Connection("loop", "openai-chat", server.base_url("openai-chat"), "openai-strict"),))
+    server.play(describing(*[GOOD] * 50))
+    (code,) = blocks(ROOT / "docs" / "improving.md", "python")
+    code = code.replace('"local"', '"loop:m"').replace("cancel_order", "refund")
+    names = {"project": (project := project_of()), "suite": project.suites[0]}
+    await eval(compile(code, "improving.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
+    assert names["improver"].conclusion in capsys.readouterr().out and names["improver"].proposals
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

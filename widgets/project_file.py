@@ -16,8 +16,6 @@ from schemawright.app.project.files import write_file
 from schemawright.app.project.model import UNTITLED, Project
 from schemawright.app.project.recovery import Drafts, Origin, fingerprint, fingerprint_of
 from schemawright.app.project.storage import SUFFIX, load_project, project_bytes
-from schemawright.app.run.history import History
-from schemawright.app.run.history.database import move_runs
 from schemawright.app.schema.values import listing
 from schemawright.providers.errors import SchemawrightError
 from schemawright.resources import RESOURCES
@@ -198,12 +196,9 @@ class ProjectFile(QObject):
         if path and await self.may_leave():
             await self._load(path)
 
-    async def rename(self, name: str) -> None:
-        untitled = self._workspace.project.name == UNTITLED
-        self._workspace.edit("Rename project", lambda project: project.renamed(name))
-        if untitled:  # earlier runs under that name are other projects'
-            with suppress(SchemawrightError):  # the History page tells of it, and it must not stop a save
-                await asyncio.to_thread(move_runs, History().path, UNTITLED, name, self._opened)
+    def rename(self, name: str) -> None:
+        since = self._opened if self._workspace.project.name == UNTITLED else 0.0  # every new project has that name
+        self._workspace.edit("Rename project", lambda project: project.renamed(name, since))
 
     async def save(self, *, elsewhere: bool = False) -> bool:
         self._workspace.committing.emit()
@@ -224,7 +219,7 @@ class ProjectFile(QObject):
             ) is None:
                 return False
         if self._workspace.project.name == UNTITLED:
-            await self.rename(path.name.removesuffix(SUFFIX))
+            self.rename(path.name.removesuffix(SUFFIX))
         project = self._workspace.project
         async with self._writing:
             self._following.cancel()

@@ -212,7 +212,7 @@ class Window(QMainWindow):
     def rename_project(self) -> None:
         async def renaming() -> None:
             if name := await ask_text(self, "Rename the project", "Name", self.workspace.project.name):
-                await self.file.rename(name)
+                self.file.rename(name)
 
         self.with_file(renaming)
 

@@ -60,8 +60,8 @@ def _lint(path: Path, options: Namespace) -> Verdict | None:
         return None
     judged = {subject.contract.name for subject in verdict.subjects}
     verdict.answered = {reference for reference, name in zip(wanted, names, strict=True) if name in judged}
-    for obstacle in verdict.obstacles:
-        say(one_line(f"{path}: {obstacle}"))
+    for remark in (*verdict.obstacles, *verdict.remarks):
+        say(one_line(f"{path}: {remark}"))
     if not verdict.subjects and not options.tool:
         say(f"{path}: there are no tools or output schemas to judge.")
     return verdict

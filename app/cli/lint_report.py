@@ -84,14 +84,6 @@ def _summary(verdicts: list[Verdict]) -> list[str]:
     )
     adapted = sum(row.adapted for row in rows)
     lines = [(counts or "No findings") + f", {adapted} adapted on export" * bool(adapted) + "."]
-    relaxed = Counter(
-        target.title
-        for verdict in verdicts
-        for subject in verdict.subjects
-        for target in subject.targets
-        if target.id in subject.contract.non_strict
-    )
-    lines += [f"{title}: {count(n, 'tool')} judged as non-strict, as the project asks." for title, n in relaxed.items()]
     if any(verdict.failed for verdict in verdicts):
         return lines
     if totals["error"]:

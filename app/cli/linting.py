@@ -1,18 +1,20 @@
 """What `lint` judges in a file, by which targets, and whether the file then fails."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from schemawright.app.cli.options import as_chosen, targets_for
 from schemawright.app.formats.found import Entry
 from schemawright.app.formats.loading import Loaded
-from schemawright.app.lint.engine import lint_contract, request_findings
+from schemawright.app.lint.engine import is_set_loose, lint_contract, request_findings
 from schemawright.app.lint.rule import Finding
 from schemawright.app.project.bundle import contract_of, entry_names
 from schemawright.app.project.versions import with_pins
 from schemawright.app.schema import pointer as pointers
 from schemawright.app.schema.contract import Contract
+from schemawright.app.schema.values import count, listing
 from schemawright.providers.targets import Target
 
 
@@ -54,6 +56,15 @@ class Verdict:
     @property
     def targets(self) -> list[Target]:
         return list(dict.fromkeys(target for subject in self.subjects for target in subject.targets))
+
+    @property
+    def remarks(self) -> Iterator[str]:
+        """On the tools that are not judged by a strict target's rules."""
+        for target in self.targets:
+            if loose := [subject.contract for subject in self.subjects if is_set_loose(subject.contract, target)]:
+                yield f"For {target.title}, {count(len(loose), 'tool')} judged as non-strict, as the project asks."
+                if risky := [contract.name for contract in loose if contract.risk == "high"]:
+                    yield f"High risk, yet not strict, so a run will refuse to send: {listing(risky)}."
 
     @property
     def failed(self) -> bool:

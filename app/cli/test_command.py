@@ -90,7 +90,7 @@ def execute(options: Namespace) -> int:
     )
     runner, store = Runner(experiment, engine), None if options.no_history else SuiteStore()
     if store and options.resume:
-        if unfinished := store.unfinished(runner.results):
+        if unfinished := store.unfinished(experiment):
             runner = Runner(experiment, engine, unfinished)
         else:
             say("No run with these same cases, definitions and choices is unfinished, so this is a new one.")
@@ -172,7 +172,7 @@ def _suite(options: Namespace, project: Project) -> Suite:
 
 def _last_run(store: SuiteStore, experiment: Experiment, results: Results) -> Figures | None:
     """The last in which the model was judged at all."""
-    for run in store.runs(experiment.project.names, experiment.suite.names):
+    for run in store.runs_of(experiment.project, experiment.suite):
         if run.id != results.id and (figures := figures_of(store.with_trials(run))).passed + figures.failed:
             return figures
     say("This suite has no earlier run to compare with.")

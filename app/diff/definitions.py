@@ -84,8 +84,6 @@ def _settings(old: Definition, new: Definition) -> Iterator[Difference]:
         yield _around(f"The risk changed from {old.risk} to {new.risk}.")
     if old.acts != new.acts:
         yield _around(f"It is {'now' if new.acts else 'no longer'} marked as having side effects.")
-    for target in sorted(set(old.non_strict) ^ set(new.non_strict)):
-        yield _around(f"It now goes to {target} {'without' if target in new.non_strict else 'with'} strict mode.")
     if identity(list(old.examples)) != identity(list(new.examples)):
         yield _around("The examples changed.")
     was, now = ({rule.name: rule for rule in definition.rules} for definition in (old, new))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from schemawright.app.adapt import AdaptError, EncodeError
 from schemawright.app.adapt.request import Sent, division, prepare_to_fit, risk_warning
 from schemawright.app.formats.export_endpoints import endpoint_of
-from schemawright.app.lint.engine import rule_findings, sent_under
+from schemawright.app.lint.engine import is_set_loose, rule_findings, sent_under
 from schemawright.app.lint.rules.callers import deferred_cache_control
 from schemawright.app.project.bundle import contract_of, output_schema_of
 from schemawright.app.project.model import Definition, Project
@@ -81,9 +81,9 @@ def outgoing(selection: Selection) -> Outgoing:
     if loose:
         warnings.append(f"To fit {target.title}'s budgets, this sends {division(names, loose)}.")
     relaxed = [contract for contract in contracts if sent_under(contract, target) is not target]
-    if chosen := [contract.name for contract in relaxed if target.id in contract.non_strict]:
+    if chosen := [contract.name for contract in relaxed if is_set_loose(contract, target)]:
         warnings.append(f"As the project asks, this sends {division(names, chosen)}.")
-    if by_code := [contract.name for contract in relaxed if target.id not in contract.non_strict]:
+    if by_code := [contract.name for contract in relaxed if not is_set_loose(contract, target)]:
         warnings.append(f"A tool that code may call cannot be strict, so this sends {division(names, by_code)}.")
     tools = prepared.sent[: len(selection.tools)]
     specs = [_spec(project, tool, item, warnings) for tool, item in zip(selection.tools, tools, strict=True)]

@@ -18,6 +18,7 @@ from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import brief
 from schemawright.providers.envelopes import code_callers
 from schemawright.providers.errors import SchemawrightError
+from schemawright.providers.targets import get_target, target_ids
 
 # Most files have no such reference, and this is far quicker than walking their schemas to find that out.
 _OUTSIDE_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*+["']?+[^#]""")
@@ -80,7 +81,7 @@ def load_parsed(parsed: Parsed, path: Path | None) -> Loaded:
         entries = [
             Entry(definition, at, f"{at}/schema") for definition, at in zip(project.definitions, places, strict=True)
         ]
-        return Loaded(project, Found("a project", entries, suites=project.suites), parsed, True)
+        return Loaded(project, Found("a project", entries, _unheeded(project), project.suites), parsed, True)
     if is_bfcl(data):
         cases, notices = read_bfcl(parsed, path)
         found = Found("a BFCL file", [], notices, (Suite(name if path else "BFCL", cases=tuple(cases)),))
@@ -95,6 +96,13 @@ def load_parsed(parsed: Parsed, path: Path | None) -> Loaded:
 
             found = with_files(found, path)
     return Loaded(project_from(found, name), found, parsed, False)
+
+
+def _unheeded(project: Project) -> list[str]:
+    """Not an error, since a shared project may name a target that this user lacks."""
+    named = {target for tool in project.tools for target in tool.non_strict}
+    wrong = sorted(target for target in named if target not in target_ids() or not get_target(target).loose)
+    return [f"non_strict has no effect for {brief(target)}, which is no target with two modes." for target in wrong]
 
 
 def _recognise(data: Json, name: str) -> Found:

@@ -1,6 +1,6 @@
 """Chosen entries join a project, with the shared types that they need."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,6 +11,8 @@ from schemawright.app.project.edits import taken_names
 from schemawright.app.project.model import KIND_WORDS, KINDS, RISKS, Definition, Project
 from schemawright.app.project.suites import with_suite
 from schemawright.app.schema.values import compact, count, free_name, listing
+from schemawright.providers.envelopes import code_callers
+from schemawright.providers.targets import get_target
 
 Clash = Literal["keep both", "replace", "skip"]
 _LONGEST_NAME = 64  # the most that every provider takes
@@ -19,7 +21,7 @@ _LONGEST_NAME = 64  # the most that every provider takes
 @dataclass(frozen=True)
 class Merged:
     project: Project
-    notices: list[str]  # of what the suites lost on the way
+    notices: list[str]  # of what was lost on the way
 
 
 def clashes(project: Project, found: Found) -> set[int]:
@@ -36,9 +38,11 @@ def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Proje
 def merge(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Merged:
     """`chosen` goes by the same numbers as `clashes`."""
     first = len(found.entries)
-    project, ids = _with_definitions(project, found, {i: clash for i, clash in chosen.items() if i < first})
+    entries = {i: clash for i, clash in chosen.items() if i < first}
+    notices = list(_strictness_lost(project, found, entries))
+    project, ids = _with_definitions(project, found, entries)
     ids = {id: id for id in project.by_id} if found.for_project else ids
-    names, notices = {entry.definition.id: entry.definition.name for entry in found.entries}, []
+    names = {entry.definition.id: entry.definition.name for entry in found.entries}
     for index, suite in enumerate(found.suites, first):
         old = next((old for old in project.suites if old.name == suite.name), None)
         if index in chosen and not (old and chosen[index] == "skip"):
@@ -47,6 +51,21 @@ def merge(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Merged
             if new.cases or not suite.cases:
                 project = with_suite(project, old if chosen[index] == "replace" else None, new)
     return Merged(project, notices)
+
+
+def _strictness_lost(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Iterator[str]:
+    """A file's strict flags are not kept, and a tool that is replaced keeps its own choice."""
+    tools = [found.entries[index] for index in chosen if found.entries[index].definition.kind == "tool"]
+    for strict in map(get_target, dict.fromkeys(entry.target for entry in tools if entry.target)):
+        loose = [entry.definition for entry in tools if entry.target and entry.target.split("@")[0] == strict.loose]
+        if names := [tool.name for tool in loose if not code_callers(tool.extra.get("anthropic", {}))]:
+            yield f"The file has no strict flag on {listing(names)}. For {strict.title}, choose the strict tools again."
+    own = {tool.name: tool.non_strict for tool in project.tools}
+    replacing = (found.entries[index].definition for index, clash in chosen.items() if clash == "replace")
+    if names := [
+        new.name for new in replacing if new.non_strict and new.non_strict != own.get(new.name, new.non_strict)
+    ]:
+        yield f"The project keeps its own choice of strict mode for {listing(names)}."
 
 
 def what_is_new(before: Project, after: Project) -> str:

@@ -60,6 +60,11 @@ def sent_under(contract: Contract, target: Target) -> Target:
     return target
 
 
+def is_set_loose(contract: Contract, target: Target) -> bool:
+    """By the user's own choice, and the target allows it."""
+    return target.id in contract.non_strict and sent_under(contract, target) is not target
+
+
 def all_findings(contract: Contract, target: Target) -> list[Finding]:
     """Silenced findings too: the adapter must deal with them all the same."""
     target = target.for_usage(contract.usage)

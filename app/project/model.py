@@ -1,5 +1,7 @@
 """The stored types. Nothing here is ever changed in place, schemas included, so an old project is a free snapshot."""
 
+import math
+import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -24,18 +26,31 @@ class Stored:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
 
+@dataclass(frozen=True)
+class Naming(Stored):
+    """A name, and when it was in use, in seconds since 1970. Before and after, it may be another's."""
+
+    name: str
+    since: float = 0.0
+    until: float = math.inf
+
+
 class HasRuns(Stored):
     """The history keeps runs by name, and each user has a history, so the file tells what it used to be called."""
 
     name: str
-    former_names: tuple[str, ...]
+    former_names: tuple[Naming, ...]
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return self.name, *self.former_names
+    def namings(self) -> tuple[Naming, ...]:
+        """The oldest first."""
+        return *self.former_names, Naming(self.name)
 
-    def renamed(self, name: str) -> Self:
-        former = tuple(old for old in self.names if old not in (name, UNTITLED))  # every new project has that one
+    def was_named(self, name: str, when: float) -> bool:
+        return any(each.name == name and each.since <= when <= each.until for each in self.namings)
+
+    def renamed(self, name: str, since: float = 0.0) -> Self:
+        former = (*self.former_names, Naming(self.name, since, time.time()))
         return self if name == self.name else replace(self, name=name, former_names=former)  # type: ignore[type-var]
 
 
@@ -165,7 +180,7 @@ class Variant(Stored):
 @dataclass(frozen=True, eq=False)
 class Suite(HasRuns):
     name: str
-    former_names: tuple[str, ...] = field(default=(), kw_only=True)
+    former_names: tuple[Naming, ...] = field(default=(), kw_only=True)
     variants: tuple[Variant, ...] = ()
     cases: tuple[Case, ...] = ()
 
@@ -173,7 +188,7 @@ class Suite(HasRuns):
 @dataclass(frozen=True, eq=False)
 class Project(HasRuns):
     name: str = UNTITLED
-    former_names: tuple[str, ...] = field(default=(), kw_only=True)
+    former_names: tuple[Naming, ...] = field(default=(), kw_only=True)
     targets: tuple[str, ...] = DEFAULT_TARGETS
     system: str = ""
     user: dict[str, Json] = field(default_factory=dict)  # who is signed in, as far as the rules are concerned

@@ -20,9 +20,9 @@ _PINNED = re.compile(r"(.+)@v?(\d{1,7})")  # a draft's digest has eight characte
 
 
 def frozen(project: Project, definition: Definition) -> Definition:
-    """It stands alone. Canned results are no part of a contract."""
+    """It stands alone. Canned results are no part of a contract, nor is which tools of a request are strict."""
     returns = None if definition.output_schema is None else output_schema_of(project, definition)
-    return replace(definition, schema=bundled(project, definition), output_schema=returns, results=())
+    return replace(definition, schema=bundled(project, definition), output_schema=returns, results=(), non_strict=())
 
 
 def digest_of(project: Project, definition: Definition) -> str:
@@ -103,9 +103,9 @@ def numbered(project: Project, definition_id: str, number: int) -> Version:
 
 
 def as_published(project: Project, definition_id: str, number: int) -> Definition:
-    """To be run or exported, with today's canned results."""
-    now = project.by_id.get(definition_id)
-    return replace(numbered(project, definition_id, number).definition, results=now.results if now else ())
+    """To be run or exported, with today's canned results and choice of strict mode."""
+    old, now = numbered(project, definition_id, number).definition, project.by_id.get(definition_id)
+    return replace(old, results=now.results, non_strict=now.non_strict) if now else old
 
 
 def with_version(project: Project, definition_id: str, number: int) -> Project:

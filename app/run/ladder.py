@@ -100,7 +100,7 @@ class Climb:
         route = plan.route
         if rung is not Rung.PREFERRED:
             yield FellBack(rung, f"{_first_line(self._end)} Now trying {route.model}, {route.used}.".strip())
-        elif any(plan.sending.target.id not in definition.non_strict for definition in plan.downgraded):
+        elif set(plan.downgraded) - set(plan.set_loose):
             why = "".join(candidate.choices.passed_over[:1])
             yield Notice(f"Asked for {route.asked}, but the strongest that {route.model} can do is {route.used}. {why}")
         for text in plan.notices:

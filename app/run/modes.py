@@ -9,6 +9,7 @@ from typing import Literal
 from schemawright.app.adapt import Cost
 from schemawright.app.adapt.request import Sent, prepare
 from schemawright.app.formats.export_json import Outgoing, Selection, outgoing
+from schemawright.app.lint.engine import is_set_loose
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.model import Definition
 from schemawright.app.project.versions import version_of
@@ -82,6 +83,12 @@ class Plan:
     @cached_property
     def downgraded(self) -> list[Definition]:
         return [definition for definition, hold in self.holds.items() if hold < ASKED[self.setup.strictness]]
+
+    @cached_property
+    def set_loose(self) -> list[Definition]:
+        """Those that the project asks to go without strict mode."""
+        sent = zip(self._offered, self.sending.tools, strict=True)
+        return [tool for tool, item in sent if is_set_loose(item.source, self.sending.target)]
 
     def _title(self) -> str:
         if not self.holds:
@@ -184,10 +191,10 @@ class Choices:
                 continue
             if not (risky := [each.name for each in _high_risk(self.setup) if plan.holds[each] < Hold.ENFORCED]):
                 return plan
-            self.passed_over.append(
-                f"A high-risk request is never downgraded, and {self.model.spec} would take {listing(risky)} "
-                "only without strict mode."
-            )
+            why = f"{self.model.spec} would take {listing(risky)} only without strict mode."
+            if chosen := [tool.name for tool in plan.set_loose if tool.name in risky]:
+                why = f"the project sets {listing(chosen)} to non-strict for {target.id}. Change that, or the risk."
+            self.passed_over.append(f"A high-risk request is never downgraded, and {why}")
         return None
 
 

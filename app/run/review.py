@@ -26,10 +26,13 @@ class Opened:
     def server(self) -> str | None:
         return next((str(name) for name, _ in self.run.request["real"].values() if name), None)
 
+    def belongs_to(self, project: Project) -> bool:
+        return project.was_named(self.run.project, self.run.started)
+
     def differences(self, project: Project) -> str:
         """What a rerun in this project would not have as it was."""
         same = {
-            "project": self.run.project in project.names,
+            "project": self.belongs_to(project),
             "signed-in user": self.run.request["user"] == project.user,
             "system prompt": self.run.request["system"] == project.system,
         }
@@ -43,7 +46,7 @@ class Opened:
         """The request as it was first made, so that what waits is judged for the same user at the same risk."""
         run, choices, branch = self.run, self.run.request, self.conversation.for_review()
         output = project.by_id.get(choices["output"])
-        if run.project not in project.names:
+        if not self.belongs_to(project):
             raise SchemawrightError(f"This run belongs to the project “{run.project}”. Open that to review it.")
         if branch is None or branch.memory.review is None:
             raise SchemawrightError("Nothing in this run waits for review any more.")

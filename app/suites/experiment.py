@@ -96,7 +96,8 @@ class Experiment:
         return next((tool for tool in offered if tool.name == self.options.tool), None)
 
     def new_results(self) -> Results:
-        definitions = to_data(replace(self.project, suites=(), prompts=(), targets=(), versions=()))
+        as_first_named = replace(self.project, name=self.project.namings[0].name, former_names=())
+        definitions = to_data(replace(as_first_named, suites=(), prompts=(), targets=(), versions=()))
         keys, own = keys_of(self.suite.cases), [stored(case.tools) for case in self.suite.cases]
         choices = [self.request.specs, self.repeats, self.strictness, asdict(self.options), self.max_rounds]
         choices += [*sorted(self.withheld), self.reach]

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import astuple, replace
 from sqlite3 import Connection
 
-from schemawright.app.project.model import Project
+from schemawright.app.project.model import Naming, Project, Suite
 from schemawright.app.run.events import Step
 from schemawright.app.run.history import History
 from schemawright.app.run.history.database import among, storable, transaction
 from schemawright.app.run.steps import from_data, to_data
-from schemawright.app.suites.trials import Arm, Results, Trial
+from schemawright.app.suites.experiment import Experiment
+from schemawright.app.suites.trials import Arm, Results, Trial, keys_of
 from schemawright.providers.errors import SchemawrightError
 
 
@@ -36,7 +37,7 @@ class SuiteStore:
             database.execute("INSERT OR IGNORE INTO suite_runs VALUES (?, ?, ?, ?, ?, ?)", head)
             database.executemany("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?)", rows)
 
-    def runs(self, project: str | Sequence[str], suite: str | Sequence[str], limit: int = 50) -> list[Results]:
+    def runs(self, project: str | Sequence[Naming], suite: str | Sequence[Naming], limit: int = 50) -> list[Results]:
         """Under that name, or any of those names. Newest first, and without their trials."""
         (of_project, projects), (of_suite, suites) = among("project", project), among("suite", suite)
         query = f"SELECT * FROM suite_runs WHERE {of_project} AND {of_suite} ORDER BY started DESC LIMIT ?"
@@ -49,6 +50,11 @@ class SuiteStore:
                 found.append(Results(id, started, project_name, suite_name, fingerprint, cases, arms, repeats))
             return found
 
+    def runs_of(self, project: Project, suite: Suite) -> list[Results]:
+        """Another suite may have had the same names, but hardly the same cases."""
+        keys = set(keys_of(suite.cases))
+        return [run for run in self.runs(project.namings, suite.namings) if not keys.isdisjoint(run.cases)]
+
     def with_trials(self, results: Results) -> Results:
         with self._reading() as database:
             rows = database.execute("SELECT number, trial FROM trials WHERE run = ?", [results.id])
@@ -56,11 +62,10 @@ class SuiteStore:
         paired = {n: replace(t, pairs=tuple((a, b) for a, b in t.pairs)) for n, t in trials.items()}
         return replace(results, trials=paired)
 
-    def unfinished(self, fresh: Results) -> Results | None:
-        """The last run of the same experiment, if some of it is left."""
-        last = next(
-            (run for run in self.runs(fresh.project, fresh.suite) if run.fingerprint == fresh.fingerprint), None
-        )
+    def unfinished(self, experiment: Experiment) -> Results | None:
+        """Its last run, if some of that is left."""
+        runs, fingerprint = self.runs_of(experiment.project, experiment.suite), experiment.new_results().fingerprint
+        last = next((run for run in runs if run.fingerprint == fingerprint), None)
         return last if last and (last := self.with_trials(last)).left else None
 
     def steps(self, results: Results, trial: Trial, project: Project) -> list[Step]:

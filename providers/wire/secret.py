@@ -42,6 +42,8 @@ class Secret:
     def _masked(self, record: logging.LogRecord) -> bool:
         if self.is_in(text := record.getMessage()):
             record.msg, record.args = self.mask(text), ()
+        if record.exc_info and self.is_in(trace := logging.Formatter().formatException(record.exc_info)):
+            record.exc_info, record.exc_text = None, self.mask(trace)
         return True
 
     def safe_length(self, text: str) -> int:

@@ -20,7 +20,7 @@ async def measure(path, resume):
     project = load(path)
     options = Options(temperature=0, max_tokens=512)
     experiment = Experiment(project, project.suites[0], ["local"], concurrency=1, options=options)
-    earlier = SuiteStore().unfinished(experiment.new_results()) if resume else None
+    earlier = SuiteStore().unfinished(experiment) if resume else None
 
     def show(trial):
         case = experiment.suite.cases[trial.case]

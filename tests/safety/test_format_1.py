@@ -36,9 +36,13 @@ def fields_set_in(value):
             yield from fields_set_in(item)
 
 
-def test_the_project_opens_whole():
+@pytest.mark.parametrize("path", sorted(WHOLE.parent.glob("format-*.json")), ids=lambda path: path.stem)
+def test_the_project_opens_whole(path):
+    assert json.dumps(to_data(load_project(path))) == json.dumps(json.loads(path.read_bytes()))
+
+
+def test_its_versions_are_still_known():
     project = load_project(WHOLE)
-    assert json.dumps(to_data(project)) == json.dumps(json.loads(WHOLE.read_bytes()))
     assert version_of(project, project.named("refund")) == "v2"
     assert numbered(project, "pay_back", 1).definition.schema["$defs"]["Money"] == {
         "type": "integer",
@@ -48,7 +52,7 @@ def test_the_project_opens_whole():
 
 def test_every_stored_field_is_in_a_fixture():
     """A new field needs a new fixture beside the old one."""
-    kinds = [kind for kind in model.Stored.__subclasses__() if kind.__module__ == model.__name__]
+    kinds = [kind for kind in vars(model).values() if is_dataclass(kind) and issubclass(kind, model.Stored)]
     covered = {each for path in WHOLE.parent.glob("format-*.json") for each in fields_set_in(load_project(path))}
     assert covered == {(kind, field.name) for kind in kinds for field in fields(kind)}
 

@@ -111,6 +111,15 @@ def test_no_command_lets_out_a_key_that_the_server_echoes(command, server, wire,
     assert files_with_the_key(tmp_path) == []
 
 
+def test_a_key_in_a_malformed_header_is_in_no_logged_traceback(command, server, wire, monkeypatch, caplog):
+    monkeypatch.setenv("PLANTED", KEY)
+    caplog.set_level(logging.DEBUG)
+    server.play(Turn(status=400, error="No.", headers={f"not a name {KEY}": "1"}))
+    model = ["--model", f"{wire.removesuffix('-responses')}:m", "--base-url", server.base_url(wire)]
+    done = command("run", "shop.json", "Hi", *model, "--key-env", "PLANTED")
+    assert "[key]" in caplog.text and KEY not in caplog.text + done.out + done.err
+
+
 def test_no_command_lets_text_drive_a_terminal_a_browser_or_a_spreadsheet(command, saved, server, qapp):
     save_project(project_with(BAIT), "p.json")
     tools = saved([{"name": BAIT, "input_schema": {"type": "object", "properties": {BAIT: {"type": BAIT}}}}])

@@ -16,6 +16,7 @@ from schemawright.app.settings import settings_path
 from schemawright.widgets.parts import text_of
 from schemawright.widgets.project_file import EXAMPLE
 from schemawright.widgets.requirements import explain_missing
+from schemawright.widgets.window import Window
 
 TOOLS = {"tools": [{"name": name, "input_schema": {"type": "object"}} for name in ("cancel_order", "ping")]}
 
@@ -196,6 +197,15 @@ def test_without_a_display_the_app_says_so_and_does_not_abort():
         [sys.executable, "-m", "schemawright.app.main"], env=environment, capture_output=True, text=True
     )
     assert ended.returncode == 2 and "no display" in ended.stderr
+
+
+def test_the_size_of_the_window_is_remembered(app):
+    app.window.resize(1280, 611)
+    app.until(asyncio.ensure_future(app.window.shut_down()).done)
+    again = Window()
+    assert again.height() == 611
+    app.until(asyncio.ensure_future(again.shut_down()).done)
+    again.deleteLater()
 
 
 def test_the_page_and_its_panes_are_remembered(app, start):

@@ -8,6 +8,7 @@ from schemawright.app.run import History
 from schemawright.app.run.history.database import transaction
 from schemawright.app.run.review import open_run
 from schemawright.app.settings import load_settings
+from schemawright.providers.errors import SchemawrightError
 from schemawright.widgets.history.page import HistoryPage
 from tests.loopback import Turn
 from tests.past_runs import CHEAPER, PRICED, SHOP, UNPRICED, make_run, make_runs, multiply, refund
@@ -192,13 +193,20 @@ def rename(app, name):
 
 def test_runs_stay_with_a_project_that_is_renamed(app, runs, show):
     before = listed(app, show(), runs)
-    for name in ("Store", "Market", SHOP.name):
+    for name in ("Store", SHOP.name, "Market"):
         rename(app, name)
         assert listed(app, show(), runs) == before != []
-    assert app.workspace.project.former_names == ("Market", "Store")
-    rename(app, "Store")
     (waiting, *_) = History().runs(project=SHOP.name, waiting=True)
     assert open_run(History(), waiting.id, app.workspace.project).to_review(app.workspace.project, own_address=True)
+
+
+def test_a_renamed_copy_has_no_claim_to_later_runs_of_the_original(server):
+    fork = SHOP.renamed("Fork")
+    make_runs(server)
+    (waiting, *_) = History().runs(project=SHOP.namings, waiting=True)
+    assert History().runs(project=fork.namings) == []
+    with pytest.raises(SchemawrightError, match="belongs to the project"):
+        open_run(History(), waiting.id, fork).to_review(fork, own_address=True)
 
 
 def test_an_untitled_project_takes_its_own_runs_to_its_first_name(app, server):
@@ -208,6 +216,7 @@ def test_an_untitled_project_takes_its_own_runs_to_its_first_name(app, server):
         app.menu("New project")
         app.settle()
         app.send(prompt)
+    rename(app, "Typo")
+    app.menu("Undo")
     rename(app, "Named")
-    assert [run.project for run in History().runs()] == ["Named", "Untitled"]
-    assert app.workspace.project.former_names == ()
+    assert History().runs(project=app.workspace.project.namings) == History().runs("Mine") != []

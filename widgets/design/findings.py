@@ -5,6 +5,7 @@ from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QFontMetrics, QKe
 from PySide6.QtWidgets import QListView, QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from schemawright.app.adapt.review import State
+from schemawright.app.lint.engine import is_set_loose
 from schemawright.app.lint.silence import silenced_rules, with_silenced
 from schemawright.app.project import outline
 from schemawright.app.project.edits import Place
@@ -117,8 +118,9 @@ class Findings(QWidget):
                 "" if self.notes else f"Nothing is known against it for {listing(t.title for t in targets)}. {caveats}"
             )
         contract = self._workspace.contract
-        if relaxed := [target.title for target in targets if contract and target.id in contract.non_strict]:
+        if relaxed := [target.title for target in targets if contract and is_set_loose(contract, target)]:
             text += f" It goes to {listing(relaxed)} without strict mode, as set under Lint › Request budget."
+            text += " Being high-risk, it cannot be run there." * bool(contract and contract.risk == "high")
         self._remark.setText(text.strip())
         self._remark.setVisible(bool(text))
         set_look(self._remark, "bad" if faults else "muted")

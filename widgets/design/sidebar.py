@@ -6,6 +6,7 @@ from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QFontMetrics, QKeyEvent, QPainter
 from PySide6.QtWidgets import QFrame, QListWidget, QMenu, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from schemawright.app.lint.engine import is_set_loose
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.edits import Place
 from schemawright.app.project.model import KIND_WORDS, KINDS, Definition, Kind, Project
@@ -147,13 +148,14 @@ class _List(QListWidget):
         if standing is None:
             self.setToolTip("")
             return
-        definition = self.sidebar.workspace.project.by_id[key]
+        project = self.sidebar.workspace.project
+        contract = contract_of(project, project.by_id[key])
         lines = [
-            f"{target.title}: {state.words}" + ", set to non-strict" * (target.id in definition.non_strict)
+            f"{target.title}: {state.words}" + ", set to non-strict" * is_set_loose(contract, target)
             for target, state in standing.states.items()
         ]
         lines += [shorten(fault, 200) for fault in standing.rule_faults[:3]]
-        self.setToolTip(tip("\n".join([definition.name, *lines, f"About {standing.tokens:,} tokens (an estimate)"])))
+        self.setToolTip(tip("\n".join([contract.name, *lines, f"About {standing.tokens:,} tokens (an estimate)"])))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentRow() >= 0:

@@ -16,6 +16,7 @@ from schemawright.app.adapt.request import (
 )
 from schemawright.app.adapt.review import review
 from schemawright.app.formats.export_json import Selection, outgoing
+from schemawright.app.lint.engine import is_set_loose
 from schemawright.app.lint.rules.limits import spending
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.edits import Place, with_strict
@@ -186,23 +187,20 @@ def _account(project: Project, target: Target) -> _Account:
     if proposal:
         said.append(f"Proposal: send {count(len(proposal), 'tool')} non-strict, as marked.")
     if target.loose:
-        relaxed = [each for each in sendable if each.name in proposal or target.id in each.non_strict]
+        relaxed = [each for each in sendable if each.name in proposal or is_set_loose(each, target)]
         said += [
             risk_warning(relaxed),
             "Ticked tools are strict, and the project keeps that. Brackets show what one would cost.",
         ]
     rows = []
     for contract, found in adapted.items():
-        strict = found is not None and found.target.strict
-        mode = (
-            "strict" if strict else "non-strict" if target.id in contract.non_strict else "non-strict (code calls it)"
-        )
+        strict, unticked = found is not None and found.target.strict, is_set_loose(contract, target)
+        mode = "strict" if strict else "non-strict" if unticked else "non-strict (code calls it)"
         mode = "non-strict (proposed)" if contract.name in proposal else mode
         cells = {
             _MODE: (mode if target.strict else "") if found else "blocked",
             _TOKENS: f"{estimated_tokens(found.wire):,}" if found else "",
         }
-        unticked = target.id in contract.non_strict
         costed = review(_as_strict(contract), target).adapted if unticked and features else found
         for column, feature in enumerate(features, _COUNTED + 1):
             cost = str(spending(costed.wire)[feature][1]) if costed and costed.target.strict == target.strict else ""

@@ -1,5 +1,6 @@
 """Export, with a live preview."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -44,7 +45,6 @@ class ExportDialog(Dialog):
         """`project` may have an old version in place of a draft."""
         super().__init__(parent, "Export", 1000, 640)
         self._workspace, self._source, self._project = workspace, source, project
-        self._of_drafts = project is workspace.project
         self._proposal: list[str] = []
         self.result_shown: Export | None = None
         self.job, self._saving = Job(self), Job(self, self._warn)
@@ -97,12 +97,11 @@ class ExportDialog(Dialog):
         return self._project.tools + self._project.outputs + self._project.of_kind("type")
 
     def _follow(self) -> None:
-        before, now = (
-            [(d.id, d.kind, d.name) for d in project.definitions]
-            for project in (self._project, self._workspace.project)
-        )
-        if self._of_drafts and now == before:  # the file may have been reloaded, and the list then be out of date
-            self._project = self._workspace.project
+        """Takes over the choice of strict tools alone: `_project` may hold old versions."""
+        now = self._workspace.project.by_id
+        tools = (tool for tool in self._project.tools if tool.id in now and now[tool.id].non_strict != tool.non_strict)
+        if changed := [replace(tool, non_strict=now[tool.id].non_strict) for tool in tools]:
+            self._project = self._project.with_changed(*changed)
             self._refresh()
 
     def _tick(self, chosen: list[Definition]) -> None:
@@ -125,8 +124,7 @@ class ExportDialog(Dialog):
         target = get_target(self.target.currentData())
         strict = {tool.id: False for tool in self._ticked() if tool.kind == "tool" and tool.name in self._proposal}
         self._project = with_strict(self._project, target.id, strict)
-        if self._of_drafts:  # a published version never changes
-            self._workspace.edit("Choose strict tools", lambda project: with_strict(project, target.id, strict))
+        self._workspace.edit("Choose strict tools", lambda project: with_strict(project, target.id, strict))
         self._refresh()
 
     def _refresh(self) -> None:
@@ -135,7 +133,7 @@ class ExportDialog(Dialog):
             each.setEnabled(False)
         self.target.setEnabled(FORMATS[self.form.currentData()].needs_target)
         relaxes = self.target.isEnabled() and get_target(self.target.currentData()).loose
-        self.choose.setVisible(self._of_drafts and bool(relaxes))
+        self.choose.setVisible(bool(relaxes))
         self.job.start(self._show())
 
     def _ticked(self) -> list[Definition]:

@@ -43,7 +43,7 @@ class FilterBar(QWidget):
         return replace(
             self._narrowed,
             search=self.search.text().strip(),
-            project=None if self.scope.currentIndex() else self._workspace.project.names,
+            project=None if self.scope.currentIndex() else self._workspace.project.namings,
             failed=self.state.current == FAILED,
             waiting=self.state.current == WAITING,
         )

@@ -178,7 +178,7 @@ class PlaygroundPage(QWidget):
     def reopen(self, run_id: str, *, review: bool) -> None:
         async def reopening() -> None:
             opened = await asyncio.to_thread(open_run, History(), run_id, self._workspace.project)
-            if opened.run.project in self._workspace.project.names:
+            if opened.belongs_to(self._workspace.project):
                 self.setup.restore(opened.run.request, opened.model)
             self._middle.setCurrentIndex(1)
             self.lane.show_conversation(opened.conversation)

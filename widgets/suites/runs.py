@@ -85,14 +85,7 @@ class Runs(QObject):
         return await asyncio.to_thread(lambda: figures_of(self.store.with_trials(results)))
 
     async def _list(self) -> None:
-        names, suite = self._workspace.project.names, self.suite
-
-        def own_runs() -> list[Results]:
-            """Another project may have the same names, but hardly the same cases."""
-            keys = set(keys_of(suite.cases))
-            return [run for run in self.store.runs(names, suite.names) if not keys.isdisjoint(run.cases)]
-
-        self.past = await asyncio.to_thread(own_runs)
+        self.past = await asyncio.to_thread(self.store.runs_of, self._workspace.project, self.suite)
 
     async def _before(self, results: Results) -> Figures | None:
         """The latest earlier run that can be compared with it."""

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from schemawright.app.project.model import Naming
 from schemawright.providers.errors import SchemawrightError
 
 FORMAT = 1
@@ -98,19 +99,11 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def among(column: str, names: str | Sequence[str]) -> tuple[str, list[str]]:
-    """A condition, and its values."""
-    values = [storable(name) for name in ([names] if isinstance(names, str) else names)]
-    return f"{column} IN ({', '.join('?' * len(values))})", values
-
-
-def move_runs(path: Path, old: str, new: str, since: float) -> None:
-    """From one project's name to another."""
-    if path.exists():
-        with transaction(path) as database:
-            for table in ("runs", "suite_runs"):
-                change = f"UPDATE {table} SET project = ? WHERE project = ? AND started >= ?"
-                database.execute(change, [storable(new), storable(old), since])
+def among(column: str, names: str | Sequence[Naming]) -> tuple[str, list[str | float]]:
+    """A condition on runs, and its values."""
+    namings = [Naming(names)] if isinstance(names, str) else names
+    terms = " OR ".join([f"({column} = ? AND started BETWEEN ? AND ?)"] * len(namings))
+    return f"({terms})", [value for each in namings for value in (storable(each.name), each.since, each.until)]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from schemawright.app.project.model import Naming
 from schemawright.app.run.history.database import transaction
 from schemawright.app.run.history.store import History, Run, condition
 from schemawright.providers.errors import SchemawrightError
@@ -24,12 +25,17 @@ class Subject:
 @dataclass(frozen=True)
 class Filter:
     search: str = ""
-    project: str | tuple[str, ...] | None = None
+    project: str | tuple[Naming, ...] | None = None
     waiting: bool = False
     failed: bool = False
     # These two are exact. As a search word, gpt-5 would also find gpt-5-mini, and prompts that mention it.
     model: str | None = None
     version: tuple[Subject, str] | None = None
+
+    @property
+    def owner(self) -> str:
+        """What tells projects apart, in SQL. The runs of one project may be under several names."""
+        return "''" if isinstance(self.project, tuple) else "project"
 
     def sql(self) -> tuple[str, list[Any]]:
         where, values = condition(self.search, project=self.project, waiting=self.waiting, failed=self.failed)
@@ -38,7 +44,7 @@ class Filter:
         if self.version:
             subject, version = self.version
             used = "SELECT 1 FROM definitions WHERE run = runs.id AND id = ? AND version = ? AND used"
-            where += f" AND project = ? AND EXISTS ({used})"
+            where += f" AND {self.owner} = ? AND EXISTS ({used})"
             values = [*values, subject.project, subject.id, version]
         return where, values
 
@@ -89,7 +95,8 @@ def undamaged(history: History) -> Iterator[None]:
 def subjects(history: History, wanted: Filter) -> list[Subject]:
     """The last used first, each under its latest name."""
     where, values = wanted.sql()
-    query = f"SELECT project, used.id, name, max(started) FROM {_with_used(where)} GROUP BY 1, 2 ORDER BY 4 DESC, 3"
+    columns = f"{wanted.owner}, used.id, name, max(started)"
+    query = f"SELECT {columns} FROM {_with_used(where)} GROUP BY 1, 2 ORDER BY 4 DESC, 3"
     with transaction(history.path) as database:
         return [Subject(*row[:3]) for row in database.execute(query, values)]
 
@@ -103,7 +110,7 @@ def by_model(history: History, wanted: Filter) -> list[Figure]:
 def by_version(history: History, wanted: Filter, subject: Subject) -> list[Figure]:
     """The newest first. A run counts if it called the definition, or if that was its answer's schema."""
     where, values = wanted.sql()
-    source = f"{_with_used(where)} WHERE project = ? AND used.id = ?"
+    source = f"{_with_used(where)} WHERE {wanted.owner} = ? AND used.id = ?"
     return _figures(history, "version", source, [*values, subject.project, subject.id], "min(started) DESC")
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from schemawright.app.project.model import Naming
 from schemawright.app.run.history.database import among, storable, transaction
 from schemawright.app.run.results import Done, Result
 from schemawright.app.run.summary import Summary
@@ -146,7 +147,7 @@ class History:
         self,
         search: str = "",
         *,
-        project: str | Sequence[str] | None = None,
+        project: str | Sequence[Naming] | None = None,
         waiting: bool = False,
         failed: bool = False,
         ids: Sequence[str] | None = None,
@@ -189,14 +190,14 @@ class History:
 def condition(
     search: str = "",
     *,
-    project: str | Sequence[str] | None = None,
+    project: str | Sequence[Naming] | None = None,
     waiting: bool = False,
     failed: bool = False,
     ids: Sequence[str] | None = None,
 ) -> tuple[str, list[Any]]:
     """For a WHERE on the table of runs."""
     words = search.casefold().split()
-    terms, values = ["(SELECT instr(words, ?) FROM words WHERE run = runs.id)"] * len(words), [*words]
+    terms, values = ["(SELECT instr(words, ?) FROM words WHERE run = runs.id)"] * len(words), list[Any](words)
     if project is not None:
         term, names = among("project", project)
         terms, values = [*terms, term], [*values, *names]

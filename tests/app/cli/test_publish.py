@@ -3,6 +3,9 @@ from pathlib import Path
 
 from schemawright.app.project import load_project, save_project
 from schemawright.app.project.edits import with_strict
+from schemawright.app.run import History
+from schemawright.app.run.history.database import kept_suites
+from schemawright.app.run.history.figures import Filter, by_version, subjects
 from tests.loopback import Turn
 
 
@@ -65,9 +68,48 @@ def test_a_tool_that_is_set_non_strict_is_so_for_every_command_and_one_target(co
     assert "maximum" in tool["input_schema"]["properties"]["limit"] and "1 of 4 tools non-strict" in done.err
     assert all(tool["strict"] for tool in command("export", "shop.json", "--target", "openai-strict").json["tools"])
     linted = command("lint", "shop.json", "--tool", "search_help", "--target", "anthropic-strict", "--as-written")
-    assert linted.status == 0 and "1 tool judged as non-strict" in linted.out
-    assert "goes to anthropic-strict without strict mode" in command("diff", "shop.json").out
+    assert linted.status == 0 and "1 tool judged as non-strict" in linted.err
+    assert "Nothing has changed" in command("publish", "shop.json").err
+    pinned = command("export", "shop.json", "--target", "anthropic-strict", "--tool", "search_help@1")
+    assert pinned.json["tools"] == [tool]
     server.play(Turn("Done."))
     ran = command("run", "shop.json", "Hi", "--model", "anthropic:m", "--base-url", server.url)
     assert [sent["name"] for sent in server.requests[0].body["tools"] if not sent.get("strict")] == ["search_help"]
     assert "As the project asks" in ran.err and "the strongest" not in ran.err
+
+
+def test_a_choice_of_strict_mode_that_cannot_be_followed_is_named(command, server):
+    project = load_project("shop.json")
+    risky = replace(
+        project.named("search_help"), risk="high", non_strict=("anthropic-strict", "cohere", "openai_strict")
+    )
+    save_project(project.with_changed(risky), "shop.json")
+    said = command("lint", "shop.json", "--target", "anthropic-strict", "--target", "cohere", "--format", "json").err
+    assert said.count("non_strict has no effect") == 2 and said.count("judged as non-strict") == 1
+    assert "a run will refuse to send: search_help" in said
+    ran = command("run", "shop.json", "Hi", "--model", "anthropic:m", "--base-url", server.url)
+    assert "sets search_help to non-strict for anthropic-strict" in ran.err and not server.requests
+
+
+def test_import_says_when_it_does_not_take_over_a_choice_of_strict_mode(command):
+    project = load_project("shop.json")
+    save_project(with_strict(project, "anthropic-strict", {project.named("search_help").id: False}), "loose.json")
+    command("export", "loose.json", "--target", "anthropic-strict", "-o", "mixed.json")
+    assert "no strict flag on search_help." in command("import", "mixed.json", "-o", "new.schemawright.json").err
+    replaced = command("import", "loose.json", "-o", "shop.json", "--on-clash", "replace")
+    assert "keeps its own choice of strict mode for search_help." in replaced.err
+
+
+def test_runs_of_a_suite_are_resumed_and_charted_across_a_rename(command, server):
+    model = ["--model", "openai-chat:m", "--base-url", server.url]
+    server.play(Turn(status=400, error="No."))
+    command("test", "shop.json", *model)
+    for name in ("Store", "Market"):
+        server.play(Turn(calls=[("search_help", {"query": "x"})]), Turn("Done."))
+        command("run", "shop.json", "Hi", *model)
+        project = load_project("shop.json").renamed(name)
+        save_project(replace(project, suites=(project.suites[0].renamed(name),)), "shop.json")
+    assert "so this is a new one" not in command("test", "shop.json", *model, "--resume").err
+    assert [(each.suite, each.runs) for each in kept_suites(History().path)] == [("Routing", 1)]
+    (subject,) = subjects(History(), wanted := Filter(project=project.namings))
+    assert [figure.runs for figure in by_version(History(), wanted, subject)] == [2]

@@ -168,7 +168,7 @@ async def test_a_stopped_run_resumes_with_what_is_left_and_its_errors(trying):
     with pytest.raises(asyncio.CancelledError):
         await task
     assert await asyncio.to_thread(server.hung_up.wait, 10)
-    fresh = trying.runner(numbered(6)).results
+    fresh = trying.runner(numbered(6)).experiment
     kept = SuiteStore().unfinished(fresh)
     assert counts(kept) == (1, 1, 1)
     with pytest.raises(SchemawrightError, match="cannot be resumed"):
