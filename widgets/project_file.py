@@ -197,8 +197,10 @@ class ProjectFile(QObject):
             await self._load(path)
 
     def rename(self, name: str) -> None:
-        since = self._opened if self._workspace.project.name == UNTITLED else 0.0  # every new project has that name
-        self._workspace.edit("Rename project", lambda project: project.renamed(name, since))
+        if self._workspace.project.name == UNTITLED:  # as every new project is, so earlier runs are not its own
+            self._workspace.publish(self._workspace.project.renamed(name, self._opened))
+        else:
+            self._workspace.edit("Rename project", lambda project: project.renamed(name))
 
     async def save(self, *, elsewhere: bool = False) -> bool:
         self._workspace.committing.emit()

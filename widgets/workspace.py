@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from schemawright.app.project.bundle import forget
-from schemawright.app.project.edits import Edit, Place, contract_at, with_edited
+from schemawright.app.project.edits import Edit, Place, contract_at, with_edited, with_names_kept
 from schemawright.app.project.model import Definition, Project
 from schemawright.app.project.versions import with_versions_kept
 from schemawright.app.schema.contract import Contract
@@ -128,10 +128,13 @@ class _Command(QUndoCommand):
         self.edit = joined or self.edit
         return joined is not None
 
+    def _with_past_kept(self, project: Project) -> Project:
+        return with_names_kept(with_versions_kept(project, self._workspace.project), self._workspace.project)
+
     def redo(self) -> None:
-        after = with_versions_kept(self.edit.after, self._workspace.project) if self._was_undone else self.edit.after
+        after = self._with_past_kept(self.edit.after) if self._was_undone else self.edit.after
         self._workspace._show(after, self.edit.place)
 
     def undo(self) -> None:
         self._was_undone = True
-        self._workspace._show(with_versions_kept(self.edit.before, self._workspace.project), self._came_from)
+        self._workspace._show(self._with_past_kept(self.edit.before), self._came_from)

@@ -104,8 +104,11 @@ def meters(wires: Sequence[Contract], target: Target) -> list[Meter]:
     ]
 
 
-def propose_loose(contracts: Sequence[Contract], target: Target) -> list[str]:
-    """Which tools to send without strict mode so that the rest fit. Empty if that is needless or cannot help."""
+def propose_loose(contracts: Sequence[Contract], target: Target, wanted: Collection[str] = ()) -> list[str]:
+    """Which tools to send without strict mode so that the rest fit. Empty if that is needless or cannot help.
+
+    Those named in `wanted` keep it longest, but for the high-risk ones, which cannot be run without.
+    """
     if not target.loose:
         return []
     contracts = [contract for contract in contracts if sent_under(contract, target) is target]
@@ -116,10 +119,11 @@ def propose_loose(contracts: Sequence[Contract], target: Target) -> list[str]:
         for contract in contracts
     }
 
-    def priority(contract: Contract) -> tuple[bool, int, bool, float]:
+    def priority(contract: Contract) -> tuple[bool, bool, bool, int, bool, float]:
         # An output schema has no other mode, and a risky tool gains most. Then the cheapest, to keep the most.
         share = sum(costs[contract][feature] / limit for feature, limit in limits.items())
-        return contract.usage != "output", _KEPT_FIRST.index(contract.risk), not contract.needs_approval, share
+        first = contract.usage != "output", contract.risk != "high", contract.name not in wanted
+        return *first, _KEPT_FIRST.index(contract.risk), not contract.needs_approval, share
 
     spent, loose = Counter[str](), set()
     for contract in sorted(contracts, key=priority):
@@ -159,12 +163,14 @@ class BudgetError(AdaptError):
         self.proposal = proposal
 
 
-def prepare_to_fit(contracts: Sequence[Contract], target: Target, *, fit: bool) -> tuple[Prepared, list[str]]:
+def prepare_to_fit(
+    contracts: Sequence[Contract], target: Target, *, fit: bool, wanted: Collection[str] = ()
+) -> tuple[Prepared, list[str]]:
     """A legal request, and the tools that lost strict mode for it. Without `fit` none may, and BudgetError says so."""
     prepared = prepare(contracts, target)
     if not prepared.errors:
         return prepared, []
-    proposal = propose_loose(contracts, target)
+    proposal = propose_loose(contracts, target, wanted)
     fitted = prepare(contracts, target, set(proposal))
     tools = [contract for contract in contracts if contract.usage == "tool"]
     if fitted.errors:

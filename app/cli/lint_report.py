@@ -88,5 +88,7 @@ def _summary(verdicts: list[Verdict]) -> list[str]:
         return lines
     if totals["error"]:
         lines.append("No definition is blocked. Add --as-written to fail on these errors.")
+    if any(row.finding.rule.name == "request-budget" and row.finding.severity == "error" for row in rows):
+        lines.append("Over a request budget, export needs fewer tools, fewer strict ones, or --fit.")
     targets = (target for verdict in verdicts for target in verdict.targets if target.caveat)
     return lines + list(dict.fromkeys(f"{target.title}: {target.caveat}" for target in targets))

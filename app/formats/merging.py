@@ -6,7 +6,13 @@ from typing import Literal
 
 from schemawright.app.formats.cases_merging import with_ids_mapped
 from schemawright.app.formats.found import Found
-from schemawright.app.project.bundle import own_definitions, referenced_names, with_types_renamed
+from schemawright.app.project.bundle import (
+    bundled,
+    output_schema_of,
+    own_definitions,
+    referenced_names,
+    with_types_renamed,
+)
 from schemawright.app.project.edits import taken_names
 from schemawright.app.project.model import KIND_WORDS, KINDS, RISKS, Definition, Project
 from schemawright.app.project.suites import with_suite
@@ -29,6 +35,25 @@ def clashes(project: Project, found: Found) -> set[int]:
     taken = {(old.kind, old.name) for old in project.definitions} | {("suite", old.name) for old in project.suites}
     names = [(entry.definition.kind, entry.definition.name) for entry in found.entries]
     return {i for i, name in enumerate([*names, *(("suite", suite.name) for suite in found.suites)]) if name in taken}
+
+
+def unchanged(project: Project, found: Found) -> set[int]:
+    """The entries that would add nothing, since the project has them just as they are."""
+    own = {(old.kind, old.name): old for old in project.definitions}
+    theirs = Project(definitions=tuple(entry.definition for entry in found.entries))
+
+    def content(whole: Project, each: Definition) -> str:
+        returns = each.output_schema and output_schema_of(whole, each)
+        return compact([bundled(whole, each), returns, each.description, each.examples, each.extra])
+
+    pairs = ((index, new, own.get((new.kind, new.name))) for index, new in enumerate(theirs.definitions))
+    # Only a project brings rules, results and risks, which may differ where the rest does not.
+    return {
+        index
+        for index, new, old in pairs
+        if old and not (new.rules or new.results or new.side_effects or new.risk != "low")
+        if content(project, old) == content(theirs, new)
+    }
 
 
 def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Project:

@@ -126,6 +126,32 @@ def test_the_strict_tools_are_chosen_from_export_and_for_one_target_alone(app):
     assert "goes to Anthropic strict without strict mode" in app.texts(app.design.findings)
 
 
+def test_a_proposal_spares_the_tool_that_was_just_ticked(app):
+    many_tools(app, 21)
+    app.menu("Request budget and strict tools…")
+    app.settle()
+    app.answer("Accept the proposal")
+    budget = app.dialog()
+    budget.search.setText("T20")
+    assert [item.text(0) for item in budget._items() if not item.isHidden()] == ["t20"]
+    budget.table.topLevelItem(20).setCheckState(0, Qt.CheckState.Checked)
+    app.settle()
+    app.answer("Accept the proposal")
+    assert [tool.name for tool in app.workspace.project.tools if tool.non_strict] == ["t19"]
+    budget.activateWindow()
+    app.until(budget.isActiveWindow)
+    budget.table.setFocus()
+    app.keys("Ctrl+Z", "Ctrl+Z")
+    assert [tool.name for tool in app.workspace.project.tools if tool.non_strict] == ["t20"]
+
+
+def test_the_grid_judges_a_non_strict_tool_as_if_it_were_strict(app):
+    app.load(STARS, targets=("anthropic-strict",), non_strict=("anthropic-strict",))
+    app.menu("Compatibility grid…")
+    app.settle(30)
+    assert app.dialog().cells[0][0].text == "↻ adapted, if strict"
+
+
 def test_the_budget_lists_a_blocked_tool_and_follows_the_project(app):
     many_tools(app, 2)
     app.workspace.edit_definition("Spoil", schema={"type": "int"})

@@ -216,7 +216,19 @@ def test_an_untitled_project_takes_its_own_runs_to_its_first_name(app, server):
         app.menu("New project")
         app.settle()
         app.send(prompt)
-    rename(app, "Typo")
-    app.menu("Undo")
+    app.menu("New tool")
     rename(app, "Named")
+    app.menu("Undo")
+    assert (app.workspace.project.name, app.workspace.project.tools) == ("Named", [])
     assert History().runs(project=app.workspace.project.namings) == History().runs("Mine") != []
+
+
+def test_undoing_a_rename_keeps_the_runs_made_since(app, server):
+    app.use_server(server)
+    server.play(Turn("One."))
+    before = app.workspace.project.name
+    rename(app, "Travel")
+    app.send("Hello")
+    for step, name in (("Undo", before), ("Redo", "Travel")):
+        app.menu(step)
+        assert app.workspace.project.name == name and len(History().runs(project=app.workspace.project.namings)) == 1

@@ -1,3 +1,5 @@
+import json
+
 from schemawright.widgets.dialogs.importing import ImportDialog
 from tests.app.formats.test_cases_bfcl import saved
 
@@ -28,3 +30,18 @@ def test_an_edit_that_breaks_cases_says_so(app):
     app.open_definition("search_help")
     app.design.delete()
     assert ["4 test cases can no longer run." in each for each in said] == [True, True]
+
+
+def test_importing_again_offers_only_what_has_changed(app):
+    tools = [{"name": name, "input_schema": {"type": "object"}} for name in ("ping", "pong")]
+    for _ in range(2):
+        app.window.import_text(json.dumps(tools))
+        app.settle()
+        dialog = app.dialog()
+        taken = dialog.take.text(), "already has 1 of them" in dialog.state.text()
+        dialog.activateWindow()
+        app.until(dialog.isActiveWindow)
+        app.keys("Ctrl+Return")
+        tools[1]["description"] = "Answers."
+    assert taken == ("Import 1", True)
+    assert [tool.name for tool in app.workspace.project.tools[-3:]] == ["ping", "pong", "pong_2"]

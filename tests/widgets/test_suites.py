@@ -76,6 +76,7 @@ def test_a_variant_is_adopted_with_one_undoable_click(app, page):
     before = app.workspace.project
     app.press("Adopt B")
     assert app.workspace.project.named("get_order_status").description == "Use me." and not page.suite.variants
+    assert not page.cards.cards[1].adopt.isVisible()
     app.menu("Undo")
     assert app.workspace.project is before
 

@@ -32,6 +32,11 @@ _RISKS = {
     "medium": "Medium risk: it may be sent in a mode that is not enforced, but a person then reviews what comes back.",
     "high": "High risk: it is sent only in a mode that the provider enforces.",
 }
+_SIDE_EFFECTS = "The tool has side effects, so each call waits for your approval."
+_MARKED = (
+    "Its server says that it has side effects, so a real call asks first, unless you trust the tool there. "
+    "Tick this to have every call wait, even one with a canned result."
+)
 _MODEL, _CODE, _BOTH = "the model", "its code", "both"
 
 
@@ -45,7 +50,6 @@ class Header(QWidget):
         self.name.setProperty("look", "title")
         self.name.setFont(font(1.3, mono=True))
         self.side_effects = QCheckBox("Side effects")
-        self.side_effects.setToolTip(tip("The tool has side effects, so each call waits for your approval."))
         self.risk = combo("Risk")
         for number, risk in enumerate(RISKS):
             self.risk.addItem(f"{risk.capitalize()} risk")
@@ -90,7 +94,8 @@ class Header(QWidget):
             self.description.setPlaceholderText(_PLACEHOLDERS[definition.kind])
             self.side_effects.setChecked(definition.side_effects)
             marked = definition.acts and not definition.side_effects
-            self.side_effects.setText("Side effects (its server says so)" if marked else "Side effects")
+            self.side_effects.setText("Side effects (real calls ask anyway)" if marked else "Side effects")
+            self.side_effects.setToolTip(tip(_MARKED if marked else _SIDE_EFFECTS))
             self.risk.setCurrentIndex(RISKS.index(definition.risk))
             self.risk.setToolTip(tip(_RISKS[definition.risk]))
             called = {_MODEL: "the model", _CODE: "code", _BOTH: "model and code"}[self._called_by]

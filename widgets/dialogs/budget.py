@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from schemawright.app.adapt.request import (
@@ -28,12 +29,13 @@ from schemawright.providers.targets import Target
 from schemawright.widgets.dialogs.questions import Dialog, ask
 from schemawright.widgets.lists import combo, table
 from schemawright.widgets.model_access import ModelAccess
-from schemawright.widgets.parts import STRETCH, button, label, row
+from schemawright.widgets.parts import STRETCH, button, label, line_edit, row
 from schemawright.widgets.reviewer import in_worker
 from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
 _ASK_ABOVE = 20  # requests
+_STEP = "Choose strict tools"
 _TOOL, _MODE, _TOKENS, _COUNTED = range(4)
 
 
@@ -51,6 +53,7 @@ class BudgetDialog(Dialog):
         self._workspace, self._access = workspace, access
         self._targets = list(dict.fromkeys([*filter(None, [first]), *workspace.targets()[0]]))
         self._proposal: list[str] = []
+        self._wanted: set[str] = set()  # ticked by hand, so a proposal drops others first
         self._listed: dict[str, str] = {}  # names by id
         self.target = combo("Target")
         self.target.addItems([target.title for target in self._targets])
@@ -61,10 +64,14 @@ class BudgetDialog(Dialog):
         self.all = button("All strict", lambda: self._set(dict.fromkeys(self._listed, True)), "link")
         self.none = button("None strict", lambda: self._set(dict.fromkeys(self._listed, False)), "link")
         self.count = button(f"Count tokens with {access.spec}", lambda: self._counting.start(self._count()))
-        top = row(self.target, 6, self.used, STRETCH, self.all, self.none)
+        self.search = line_edit("Search", "Search tools")
+        self.search.setMaximumWidth(170)
+        top = row(self.target, self.search, 6, self.used, STRETCH, self.all, self.none)
         self.fill(top, self.table, self.summary, self.footer(None, self.fit, self.count, close="Close"))
         self.fit.hide()
         self.target.activated.connect(self._list)
+        self.search.textChanged.connect(self._narrow)
+        QShortcut(QKeySequence.StandardKey.Undo, self, self._undo)
         self.table.itemActivated.connect(self._go)
         self.table.itemChanged.connect(self._ticked)
         if self._targets:
@@ -97,7 +104,17 @@ class BudgetDialog(Dialog):
         self.table.setColumnWidth(_MODE, 200)
         for each in (self.all, self.none):
             each.setVisible(bool(self._target.loose))
+        self._narrow()
         self._refresh()
+
+    def _narrow(self) -> None:
+        text = self.search.text().strip().casefold()
+        for item in self._items():
+            item.setHidden(text not in item.text(_TOOL).casefold())
+
+    def _undo(self) -> None:
+        if self._workspace.undo.undoText() == _STEP:  # nothing that is out of sight
+            self._workspace.undo.undo()
 
     def _refresh(self) -> None:
         self._proposal = []
@@ -113,7 +130,7 @@ class BudgetDialog(Dialog):
         return list(filter(None, map(self.table.topLevelItem, range(self.table.topLevelItemCount()))))
 
     async def _estimate(self) -> None:
-        account = await in_worker(_account, self._workspace.project, self._target)
+        account = await in_worker(_account, self._workspace.project, self._target, set(self._wanted))
         for item, cells in zip(self._items(), account.rows, strict=True):
             for column, text in cells.items():
                 item.setText(column, text)
@@ -125,13 +142,14 @@ class BudgetDialog(Dialog):
     def _ticked(self, item: QTreeWidgetItem, column: int) -> None:
         if column == _TOOL:
             strict = item.checkState(_TOOL) == Qt.CheckState.Checked
+            self._wanted.add(item.text(_TOOL))
             self._set({list(self._listed)[self.table.indexOfTopLevelItem(item)]: strict})
 
     def _accept_proposal(self) -> None:
         self._set({tool.id: False for tool in self._workspace.project.tools if tool.name in self._proposal})
 
     def _set(self, strict: dict[str, bool]) -> None:
-        self._workspace.edit("Choose strict tools", lambda project: with_strict(project, self._target.id, strict))
+        self._workspace.edit(_STEP, lambda project: with_strict(project, self._target.id, strict))
 
     async def _count(self) -> None:
         """Each tool's count is a request with only that tool, less the same request with none."""
@@ -171,7 +189,7 @@ def _as_strict(contract: Contract) -> Contract:
     return strict.twin()
 
 
-def _account(project: Project, target: Target) -> _Account:
+def _account(project: Project, target: Target, wanted: set[str]) -> _Account:
     contracts, features = [contract_of(project, tool) for tool in project.tools], _features(target)
     adapted = {contract: review(contract.twin(), target).adapted for contract in contracts}
     sendable, proposal = [contract for contract in contracts if adapted[contract]], list[str]()
@@ -181,7 +199,7 @@ def _account(project: Project, target: Target) -> _Account:
     if blocked := len(contracts) - len(sendable):
         said.append(f"Not counted, being blocked: {count(blocked, 'tool')}.")
     try:
-        proposal = prepare_to_fit(sendable, target, fit=True)[1]
+        proposal = prepare_to_fit(sendable, target, fit=True, wanted=wanted)[1]
     except BudgetError:
         said.append("Send fewer tools at once.")
     if proposal:

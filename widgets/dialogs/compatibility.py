@@ -9,6 +9,7 @@ from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QTableView, QWidget
 
 from schemawright.app.adapt.review import State, review
+from schemawright.app.lint.engine import is_set_loose
 from schemawright.app.lint.matrix import matrix, verdict
 from schemawright.app.project.bundle import contract_of
 from schemawright.app.project.edits import Place
@@ -123,7 +124,9 @@ def _standings(project: Project, definitions: list[Definition], targets: list[Ta
 
 def _standing(project: Project, definition: Definition, targets: list[Target]) -> tuple[str, list[Cell]]:
     # A copy, or the project would keep what is worked out here for every target.
-    contract, cells = replace(contract_of(project, definition)), []
+    # It tells what strict mode would make of a tool, even of one that is set to go without.
+    own, cells = contract_of(project, definition), []
+    contract = replace(own, non_strict=())
     for target in targets:
         found = review(contract, target)
         findings = [finding for finding in found.findings if finding.severity != "hint"]
@@ -131,11 +134,8 @@ def _standing(project: Project, definition: Definition, targets: list[Target]) -
         lines += [str(change) for change in found.adapted.changes[:30]] if found.adapted else []
         glyph, tone = MARKS[found.state]
         pointer = next((pointer for finding in findings for pointer in finding.fields), None)
-        cells.append(
-            Cell(
-                f"{glyph} {found.state.words}", tone, "\n".join(lines) or target.caveat, (Place(definition.id), pointer)
-            )
-        )
+        words = f"{glyph} {found.state.words}" + ", if strict" * is_set_loose(own, target)
+        cells.append(Cell(words, tone, "\n".join(lines) or target.caveat, (Place(definition.id), pointer)))
     contract.memo.clear()  # it refers back to the contract
     return definition.name, cells
 

@@ -1,10 +1,11 @@
 """Import, with a preview of what was found and a choice of what to take."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from pathlib import Path
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
 
 from schemawright.app.formats.found import Found
@@ -20,6 +21,7 @@ from schemawright.app.formats.importing import (
     merge,
     what_is_new,
 )
+from schemawright.app.formats.merging import unchanged
 from schemawright.app.project.edits import Place
 from schemawright.app.project.files import read_file
 from schemawright.app.project.model import KIND_WORDS, Project
@@ -82,6 +84,7 @@ class ImportDialog(Dialog):
         self.as_sample.toggled.connect(self._read_again)
         self.list.currentItemChanged.connect(self._show_entry)
         self.list.itemChanged.connect(self._count)
+        QShortcut(QKeySequence("Ctrl+Return"), self, self.take.click)  # in the text, Enter starts a line
         self.on_clash.activated.connect(self._settle)
         self._show(self.found, _WHAT)
 
@@ -175,13 +178,11 @@ class ImportDialog(Dialog):
         async def read() -> None:
             await asyncio.sleep(pause)
             found = await reading()
+            same = await asyncio.to_thread(unchanged, self._workspace.project, found)
             notices = found.notices[:4] + [f"… and {len(found.notices) - 4} more notices."] * (len(found.notices) > 4)
-            self._show(
-                found,
-                "\n".join(
-                    [f"{capitalised(found.what)}: {len(found.entries) + len(found.suites):,} to choose from.", *notices]
-                ),
-            )
+            head = f"{capitalised(found.what)}: {len(found.entries) + len(found.suites):,} to choose from."
+            head += f" The project already has {len(same):,} of them, unchanged." * bool(same)
+            self._show(found, "\n".join([head, *notices]), same)
             self.state.setToolTip(parts.tip("\n".join(found.notices)))
 
         self._show(Found("", []), "Reading…")
@@ -191,7 +192,7 @@ class ImportDialog(Dialog):
         self._show(Found("", []), f"✕ {capitalised(error[:1200])}")
         set_look(self.state, "bad")
 
-    def _show(self, found: Found, state: str) -> None:
+    def _show(self, found: Found, state: str, same: Collection[int] = ()) -> None:
         self.found, self._clashing = found, clashes(self._workspace.project, found)
         self.state.setText(state)
         set_look(self.state, "muted")
@@ -199,8 +200,8 @@ class ImportDialog(Dialog):
         self.preview.show_text("")
         items = [QTreeWidgetItem([entry.definition.name, KIND_WORDS[entry.definition.kind]]) for entry in found.entries]
         items += [QTreeWidgetItem([suite.name, "test suite"]) for suite in found.suites]
-        for item in items:
-            item.setCheckState(0, Qt.CheckState.Checked)
+        for number, item in enumerate(items):
+            item.setCheckState(0, Qt.CheckState.Unchecked if number in same else Qt.CheckState.Checked)
         self.list.addTopLevelItems(items)
         self.list.setColumnHidden(2, not self._clashing)
         self._clash_row.setVisible(bool(self._clashing))

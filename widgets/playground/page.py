@@ -231,6 +231,7 @@ class PlaygroundPage(QWidget):
             unused = before == [len(lane.conversation.messages) for lane in lanes]
             if lanes is self.lanes and unused and not text_of(self.prompt):
                 self.prompt.setPlainText(text)
+                self.prompt.selectAll()  # Enter sends it again, and typing replaces it
                 self.prompt.selectAll()
 
     async def _rerun(self, lane: Lane, branch: Conversation) -> None:

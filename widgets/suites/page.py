@@ -43,7 +43,7 @@ class TestsPage(QWidget):
     def __init__(self, workspace: Workspace, access: ModelAccess) -> None:
         super().__init__()
         self._workspace, self._access = workspace, access
-        self._shown: tuple[str, str] | None = None  # the names of the project and the suite
+        self._shown: str | None = None  # the suite's name
         self._fingerprint = ""  # of what Run would run now
         self.job = Job(self, lambda error: Question(self, "That did not work", error, ()).open())
         self._estimating = Job(self)
@@ -143,7 +143,7 @@ class TestsPage(QWidget):
             [f"{shorten(each.name, 40)} ({len(each.cases):,})" for each in project.suites] or ["No suite yet"]
         )
         self.suites.setCurrentIndex(project.suites.index(suite) if project.suites else 0)
-        afresh, self._shown = self._shown != (project.name, suite.name), (project.name, suite.name)
+        afresh, self._shown = self._shown != suite.name, suite.name
         self.table.cases.show_cases(project, suite.cases, afresh=afresh)
         if afresh:
             self.table.scrollToTop()

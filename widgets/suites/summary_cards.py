@@ -118,7 +118,7 @@ class SummaryCards(QScrollArea):
             for number, card in enumerate(self.cards):
                 card.adopt.clicked.connect(partial(self.adopted.emit, number))
                 self._row.addWidget(card, 1)
-        height = 128 if len(self.cards) == 1 else 166 if len(self.cards) < 4 else 186
+        height = 136 if len(self.cards) == 1 else 166 if len(self.cards) < 4 else 186
         self.setFixedHeight(height + 20 * (len({arm.model for arm in figures.results.arms}) > 1))
         for number, card in enumerate(self.cards):
             card.show_arm(figures, number, adoptable=number in adoptable)
