@@ -105,7 +105,8 @@ async def fix(stage):
 async def adapt(stage):
     window = stage.window
     await stage.show(inputs.costly_tools(stage.bench))
-    await _dialogs(stage, {"the request budget": window.show_budget})
+    await stage.step("the request budget", window.show_budget)
+    await stage.step("choose the strict tools", stage.dialog.none.click, stage.dialog.all.click, stage.dialog.reject)
     await stage.show(inputs.one_wide_tool(stage.bench))
     await stage.step("as sent", lambda: window.design.json.tabs.choose(1))
     window.design.json.tabs.choose(0)

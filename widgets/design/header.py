@@ -94,7 +94,7 @@ class Header(QWidget):
             self.description.setPlaceholderText(_PLACEHOLDERS[definition.kind])
             self.side_effects.setChecked(definition.side_effects)
             marked = definition.acts and not definition.side_effects
-            self.side_effects.setText("Side effects (real calls ask anyway)" if marked else "Side effects")
+            self.side_effects.setText("Side effects (real calls ask)" if marked else "Side effects")
             self.side_effects.setToolTip(tip(_MARKED if marked else _SIDE_EFFECTS))
             self.risk.setCurrentIndex(RISKS.index(definition.risk))
             self.risk.setToolTip(tip(_RISKS[definition.risk]))
