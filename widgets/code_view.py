@@ -113,6 +113,19 @@ class CodeView(QPlainTextEdit):
             self.document().clearUndoRedoStacks()
             self.is_showing = False
 
+    async def read_gradually(self) -> str:
+        """The text, however long. Cancel this if it changes."""
+        cursor, pieces = QTextCursor(self.document()), []
+        while not cursor.atEnd():
+            cursor.setPosition(
+                min(cursor.position() + 4 * _PIECE, self.document().characterCount() - 1), cursor.MoveMode.KeepAnchor
+            )
+            cursor.movePosition(cursor.MoveOperation.EndOfBlock, cursor.MoveMode.KeepAnchor)  # not within a character
+            pieces.append(cursor.selectedText().replace("\u2029", "\n"))
+            cursor.clearSelection()
+            await asyncio.sleep(0.001)
+        return "".join(pieces)
+
     def mark(self, first: int | None, last: int = 0, tone: str = "accent", *, scroll: bool = True) -> None:
         """Tints a range of lines, counted from 1."""
         self._band = (first - 1, max(last, first) - 1, tone) if first else None

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from itertools import accumulate
 
 from schemawright.app.schema.pointer import Json
@@ -47,9 +47,14 @@ def compact(value: Json) -> str:
     return _COMPACT.encode(value)
 
 
+def compact_pieces(value: Json) -> Iterator[str]:
+    """Slower than `compact`, but it can stop early, and it lets other threads run meanwhile."""
+    return _COMPACT.iterencode(value)
+
+
 def is_longer(value: Json, most: int) -> bool:
     """As compact JSON. It writes no more than it takes to tell."""
-    return any(length > most for length in accumulate(map(len, _COMPACT.iterencode(value))))
+    return any(length > most for length in accumulate(map(len, compact_pieces(value))))
 
 
 def pretty(value: Json) -> str:

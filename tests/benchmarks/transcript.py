@@ -2,6 +2,8 @@
 
 import json
 
+from PySide6.QtTest import QTest
+
 from schemawright.app.project import CannedResult, Rule
 from schemawright.app.project.edits import Place
 from schemawright.widgets.design.page import FIELDS, RESULTS
@@ -63,6 +65,9 @@ async def _large_result(stage):
     await stage.step("show a result for editing: one line of text", lambda: design.tabs.choose(RESULTS))
     await stage.step("show a result for editing: JSON", lambda: design.results.list.setCurrentRow(1))
     assert design.results.content.document().characterCount() > len(text)
+    design.results.content.find("Oak")
+    await stage.step("type in it", lambda: QTest.keyClicks(design.results.content, "Elm"))
+    assert stage.window.workspace.definition.results[1].content[0]["note"].startswith("Elm")
     await stage.show(inputs.shop())  # which has short results, so that the next size starts afresh
     design.results.list.setCurrentRow(0)
     design.tabs.choose(FIELDS)

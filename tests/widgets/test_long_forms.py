@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from schemawright.app.project import CannedResult
 from tests.widgets.driver import NAME
 
@@ -41,3 +43,26 @@ def test_a_long_result_arrives_whole_and_cannot_be_edited_halfway(app):
     app.settle()
     assert json.loads(tab.content.toPlainText()) == rows and not tab.content.isReadOnly()
     assert app.workspace.project is before
+
+
+@pytest.mark.parametrize("then", ["pause", "another result", "another tool", "add"])
+def test_typing_in_a_very_long_result_is_never_lost(app, then):
+    rows = [{"note": "x" + "🙂" * 50}] * 6000
+    app.load({"type": "object"}, results=(CannedResult("short"), CannedResult(rows)))
+    app.press("Results")
+    tab = app.design.results
+    tab.list.setCurrentRow(1)
+    app.settle()
+    tab.content.setFocus()
+    tab.content.find("x")
+    app.type("yz")
+    {
+        "pause": lambda: None,
+        "another result": lambda: tab.list.setCurrentRow(0),
+        "another tool": lambda: app.menu("New tool"),
+        "add": tab.add.click,
+    }[then]()
+    app.settle()
+    short, long, *_ = app.workspace.project.by_id["t"].results
+    assert (short.content, long.content) == ("short", [{"note": "yz" + "🙂" * 50}, *rows[1:]])
+    assert then != "another result" or tab.content.toPlainText() == "short"

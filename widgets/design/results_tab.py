@@ -13,6 +13,7 @@ from schemawright.app.project.planting import new_failure, new_planted, with_bai
 from schemawright.app.project.spelling import read_value
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.keywords import types_of
+from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.values import compact, is_longer, shorten
 from schemawright.widgets import parts
 from schemawright.widgets.code_view import CodeView, for_reading
@@ -25,7 +26,8 @@ from schemawright.widgets.theme import colour
 from schemawright.widgets.workspace import Workspace
 
 _LONGEST_LINE = 10_000
-_SHOWN_AT_ONCE = 20_000  # characters
+_SHOWN_AT_ONCE, _READ_AT_ONCE = 20_000, 500_000  # characters
+_TYPING_PAUSE = 0.25  # seconds
 
 
 class ResultsTab(QWidget):
@@ -60,7 +62,8 @@ class ResultsTab(QWidget):
         self.faults = label("", "bad", wrap=True, selectable=True)
         self._faults: list[list[str]] = []  # of each result
         self.job = Job(self, lambda error: self._show_faults([[error]] * len(self._results)))
-        self._filling = Job(self)
+        self._filling, self._reading = Job(self), Job(self)
+        self._unread: int | None = None  # the result whose typed text is not in the project yet
         first = row(label("Label", "muted"), self.label, self.is_error)
         when = row(label("When", "muted"), self.when)
         self._form = parts.panel(column(first, when, self._when_fault, self._planted, self.content, self.faults))
@@ -78,7 +81,9 @@ class ResultsTab(QWidget):
         self.when.textEdited.connect(self._when_typed)
         self.is_error.clicked.connect(lambda checked: self._change(is_error=checked))
         self.content.textChanged.connect(self._content_typed)
+        self.list.currentRowChanged.connect(self._flush)
         self.list.currentRowChanged.connect(lambda: self._show())
+        workspace.committing.connect(self._flush)
         workspace.changed.connect(self._follow)
 
     @property
@@ -155,6 +160,8 @@ class ResultsTab(QWidget):
         modes = CodeView.LineWrapMode  # planted text is one long line
         self.content.setLineWrapMode(modes.WidgetWidth if result.bait else modes.NoWrap)
         self._filling.cancel()
+        self._reading.cancel()
+        self._unread = None
         self.content.setReadOnly(long := is_longer(result.content, _SHOWN_AT_ONCE))
         self.content.show_text("" if long else _text_of(result))
         if long:
@@ -169,18 +176,37 @@ class ResultsTab(QWidget):
         self.content.setReadOnly(shown != text)
 
     def _bait_typed(self, bait: str) -> None:
+        self._flush()
         changed = with_bait(self._workspace.project, self._results[self.list.currentRow()], bait)
         self._change(bait=bait, content=changed.content)
         self._show_content(changed)
 
-    def _change(self, **changes: Any) -> None:
-        results, number = list(self._results), self.list.currentRow()
+    def _change(self, row: int | None = None, /, **changes: Any) -> None:
+        results, number = list(self._results), self.list.currentRow() if row is None else row
         results[number] = self._shown = replace(results[number], **changes)
         self._workspace.edit_definition("Edit result", run=(number, *changes), results=tuple(results))
 
     def _content_typed(self) -> None:
-        if not self.content.is_showing:
-            self._change(content=read_value(text_of(self.content), {}))
+        if self.content.is_showing:
+            return
+        self._unread = self.list.currentRow()
+        if self.content.document().characterCount() < _READ_AT_ONCE:
+            self._flush()
+        else:
+            self._reading.start(self._read_soon())
+
+    async def _read_soon(self) -> None:
+        await asyncio.sleep(_TYPING_PAUSE)
+        self._store(await in_worker(read_value, await self.content.read_gradually(), {}))
+
+    def _flush(self) -> None:
+        self._reading.cancel()
+        if self._unread is not None:
+            self._store(read_value(text_of(self.content), {}))
+
+    def _store(self, content: Json) -> None:
+        number, self._unread = self._unread, None
+        self._change(number, content=content)
 
     def _when_typed(self, text: str) -> None:
         try:
@@ -197,11 +223,13 @@ class ResultsTab(QWidget):
             self._add(new_planted(self._workspace.project, tool))
 
     def _add(self, result: CannedResult) -> None:
+        self._flush()
         self._workspace.edit_definition("Add result", results=(*self._results, result))
         self.list.setCurrentRow(len(self._results) - 1)
         self.content.setFocus()
 
     def _delete(self) -> None:
+        self._flush()
         kept = tuple(result for number, result in enumerate(self._results) if number != self.list.currentRow())
         self._workspace.edit_definition("Remove result", results=kept)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QTableView, QWidget
 
 from schemawright.app.adapt.review import State, review
@@ -92,9 +92,15 @@ class CompatibilityDialog(Dialog):
         self.table.horizontalHeader().setDefaultSectionSize({0: 124, 1: 170, 2: 640}[self.tabs.current])
         for make in makers:
             for name, cells in await in_worker(make):
-                self.cells.append(cells)
-                self.model.appendRow([_item(cell) for cell in cells])
-                self.model.setHeaderData(len(self.cells) - 1, Qt.Orientation.Vertical, name)
+                self._append(name, cells)
+
+    def _append(self, name: str, cells: list[Cell]) -> None:
+        """By index: thousands of items that Python knows of are slow to free when the dialog closes."""
+        self.model.insertRow(number := len(self.cells))
+        self.cells.append(cells)
+        self.model.setHeaderData(number, Qt.Orientation.Vertical, name)
+        for column, cell in enumerate(cells):
+            self.model.setItemData(self.model.index(number, column), _looks(cell))
 
     def _cell(self, index: QModelIndex) -> Cell:
         return self.cells[index.row()][index.column()] if index.isValid() else Cell()
@@ -109,13 +115,13 @@ class CompatibilityDialog(Dialog):
             self._workspace.reveal(*place)
 
 
-def _item(cell: Cell) -> QStandardItem:
-    item = QStandardItem(cell.text)
+def _looks(cell: Cell) -> dict[int, object]:
+    looks: dict[int, object] = {Qt.ItemDataRole.DisplayRole: cell.text}
     if cell.tone:
-        item.setForeground(colour(cell.tone))
+        looks[Qt.ItemDataRole.ForegroundRole] = colour(cell.tone)
     if cell.tone in ("warn", "bad"):
-        item.setBackground(colour(f"{cell.tone}_tint"))
-    return item
+        looks[Qt.ItemDataRole.BackgroundRole] = colour(f"{cell.tone}_tint")
+    return looks
 
 
 def _standings(project: Project, definitions: list[Definition], targets: list[Target]) -> list[tuple[str, list[Cell]]]:
