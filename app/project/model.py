@@ -103,7 +103,7 @@ class Definition(Stored):
     results: tuple[CannedResult, ...] = ()
     side_effects: bool = False  # each call waits for a person's approval
     risk: Risk = "low"
-    non_strict: tuple[str, ...] = ()  # the strict targets that get this tool without strict mode
+    non_strict: tuple[str, ...] = field(default=(), kw_only=True)  # the targets that get it without strict mode
     rules: tuple[Rule, ...] = ()
     # Keys of an imported tool that only its own envelope has a place for, by envelope.
     extra: dict[str, dict[str, Any]] = field(default_factory=dict)
