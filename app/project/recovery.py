@@ -11,7 +11,7 @@ from schemawright.app.project.model import Project
 from schemawright.app.project.parsing import parse
 from schemawright.app.project.storage import from_data, to_data
 from schemawright.app.schema.pointer import Json
-from schemawright.app.schema.values import compact_pieces
+from schemawright.app.schema.values import compact_gently
 from schemawright.providers.folders import data_folder
 
 
@@ -55,8 +55,8 @@ def write_backup(path: Path, project: Project, origin: Origin, drafts: Drafts) -
         asdict(_Draft(place, text, start != contract_at(project, place).schema))
         for place, (text, start) in drafts.items()
     ]
-    pieces = compact_pieces(to_data(project) | {"origin": asdict(origin), "drafts": typed})
-    write_file(path, to_bytes("".join(pieces)), 0o600)
+    text = compact_gently(to_data(project) | {"origin": asdict(origin), "drafts": typed})
+    write_file(path, to_bytes(text), 0o600)
 
 
 def read_backup(path: Path) -> tuple[Project, Origin, Drafts]:

@@ -15,7 +15,7 @@ from schemawright.app.run.checks import Check, problems_in
 from schemawright.app.schema.contract import Contract
 from schemawright.app.schema.pointer import Json
 from schemawright.app.schema.validate import Problem
-from schemawright.app.schema.values import compact, compact_pieces, identity, is_longer
+from schemawright.app.schema.values import compact, compact_gently, identity, is_longer
 
 # What became of a call, or of an answer, which alone can be "returned".
 Fate = Literal["ran", "reused", "interrupted", "queued", "denied", "blocked", "returned"]
@@ -95,7 +95,7 @@ async def _written(content: Json) -> str:
     """Megabytes written at once would hold up the window, and every other run."""
     if isinstance(content, str) or not is_longer(content, _WRITTEN_AT_ONCE):
         return as_text(content)
-    return await asyncio.to_thread("".join, compact_pieces(content))
+    return await asyncio.to_thread(compact_gently, content)
 
 
 def matching(check: Check, wanted: Callable[[CannedResult], object] = lambda result: True) -> CannedResult | None:

@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Container, Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Container, Iterable
+from itertools import accumulate, islice
 
 from schemawright.app.schema.pointer import Json
 
@@ -47,14 +47,15 @@ def compact(value: Json) -> str:
     return _COMPACT.encode(value)
 
 
-def compact_pieces(value: Json) -> Iterator[str]:
-    """Slower than `compact`, but it can stop early, and it lets other threads run meanwhile."""
-    return _COMPACT.iterencode(value)
+def compact_gently(value: Json) -> str:
+    """For a worker thread. It is slower than `compact`, but lets the other threads run meanwhile."""
+    pieces = _COMPACT.iterencode(value)
+    return "".join(iter(lambda: "".join(islice(pieces, 10_000)), ""))
 
 
 def is_longer(value: Json, most: int) -> bool:
     """As compact JSON. It writes no more than it takes to tell."""
-    return any(length > most for length in accumulate(map(len, compact_pieces(value))))
+    return any(length > most for length in accumulate(map(len, _COMPACT.iterencode(value))))
 
 
 def pretty(value: Json) -> str:

@@ -96,7 +96,7 @@ def transaction(path: Path) -> Iterator[sqlite3.Connection]:
 
 def storable(text: str) -> str:
     """SQLite takes only UTF-8, which has no half of a surrogate pair."""
-    return text.encode(errors="backslashreplace").decode()
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def among(column: str, names: str | Sequence[Naming]) -> tuple[str, list[str | float]]:

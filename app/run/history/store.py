@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -87,6 +88,7 @@ class History:
         """`steps` are those that have changed. What `settles` had waiting gets the fate that it has in this run."""
         values = {name: getattr(run, name) for name in _OWN} | vars(run.summary)
         values |= {"request": json.dumps(run.request), "metadata": json.dumps(run.metadata)}
+        written = [(run.id, number, _written(step)) for number, step in steps.items()]
         changes = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)
         with transaction(self.path) as database:
             insert = f"INSERT INTO runs ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
@@ -98,7 +100,7 @@ class History:
             ).fetchone()
             actions = enumerate(run.actions[last:], last)
             _put(database, "actions", [(run.id, number, *vars(action).values()) for number, action in actions])
-            _put(database, "steps", [(run.id, number, json.dumps(step)) for number, step in steps.items()])
+            _put(database, "steps", written)
             _put(database, "words", [(run.id, words.casefold())])
             database.executemany(
                 "UPDATE claims SET run = ?, arguments = ?, content = ?, is_error = ? WHERE key = ?",
@@ -216,6 +218,13 @@ def _result(row: sqlite3.Row) -> Result:
     if row["content"] is None:
         return Result(_NO_RESULT, "recorded", is_error=True)
     return Result(row["content"], "recorded", bool(row["is_error"]))
+
+
+def _written(step: Json) -> str:
+    """Writing megabytes halts every other thread, so the window gets a turn before the next."""
+    if len(text := json.dumps(step)) > 1_000_000:
+        time.sleep(0.02)
+    return text
 
 
 def _row(*values: Any) -> list[Any]:
