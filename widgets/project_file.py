@@ -157,6 +157,7 @@ class ProjectFile(QObject):
         # Taken first: if the file changes while it is read, saving asks rather than overwrites.
         leaving, on_disk = self._workspace.project, await asyncio.to_thread(fingerprint, path)
         loaded = await asyncio.to_thread(load_file, path)
+        self._workspace.committing.emit()
         if self._workspace.project is not leaving and not await self.may_leave():  # it was edited meanwhile
             return
         own = loaded.is_project and path not in EXAMPLES.values()

@@ -15,12 +15,14 @@ from schemawright.app.project.bundle import (
 )
 from schemawright.app.project.edits import taken_names
 from schemawright.app.project.model import KIND_WORDS, KINDS, RISKS, Definition, Project
+from schemawright.app.project.storage import stored
 from schemawright.app.project.suites import with_suite
 from schemawright.app.schema.values import compact, count, free_name, listing
 from schemawright.providers.envelopes import code_callers
 from schemawright.providers.targets import get_target
 
 Clash = Literal["keep both", "replace", "skip"]
+_OURS = ("rules", "results", "side_effects", "risk", "non_strict")  # a file that says nothing of these changes nothing
 _LONGEST_NAME = 64  # the most that every provider takes
 
 
@@ -38,7 +40,7 @@ def clashes(project: Project, found: Found) -> set[int]:
 
 
 def unchanged(project: Project, found: Found) -> set[int]:
-    """The entries that would add nothing, since the project has them just as they are."""
+    """The entries and suites that would add nothing, since the project has them just as they are."""
     own = {(old.kind, old.name): old for old in project.definitions}
     theirs = Project(definitions=tuple(entry.definition for entry in found.entries))
 
@@ -46,14 +48,14 @@ def unchanged(project: Project, found: Found) -> set[int]:
         returns = each.output_schema and output_schema_of(whole, each)
         return compact([bundled(whole, each), returns, each.description, each.examples, each.extra])
 
-    pairs = ((index, new, own.get((new.kind, new.name))) for index, new in enumerate(theirs.definitions))
-    # Only a project brings rules, results and risks, which may differ where the rest does not.
-    return {
-        index
-        for index, new, old in pairs
-        if old and not (new.rules or new.results or new.side_effects or new.risk != "low")
-        if content(project, old) == content(theirs, new)
-    }
+    def is_known(new: Definition) -> bool:
+        old, bare = own.get((new.kind, new.name)), Definition("", new.kind, "", None)
+        same = (getattr(new, name) in (getattr(old, name, None), getattr(bare, name)) for name in _OURS)
+        return old is not None and all(same) and content(project, old) == content(theirs, new)
+
+    suites = [stored(suite) for suite in project.suites] if found.suites else []
+    known = [*map(is_known, theirs.definitions), *(stored(suite) in suites for suite in found.suites)]
+    return {index for index, same in enumerate(known) if same}
 
 
 def merged(project: Project, found: Found, chosen: Mapping[int, Clash]) -> Project:

@@ -50,6 +50,8 @@ class HasRuns(Stored):
         return any(each.name == name and each.since <= when <= each.until for each in self.namings)
 
     def renamed(self, name: str, since: float = 0.0) -> Self:
+        """`since` is when its first name came into use."""
+        since = self.former_names[-1].until if self.former_names else since
         former = (*self.former_names, Naming(self.name, since, time.time()))
         return self if name == self.name else replace(self, name=name, former_names=former)  # type: ignore[type-var]
 

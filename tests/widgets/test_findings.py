@@ -143,6 +143,9 @@ def test_a_proposal_spares_the_tool_that_was_just_ticked(app):
     budget.table.setFocus()
     app.keys("Ctrl+Z", "Ctrl+Z")
     assert [tool.name for tool in app.workspace.project.tools if tool.non_strict] == ["t20"]
+    budget.search.setText("t7")
+    app.answer("None strict")
+    assert [tool.name for tool in app.workspace.project.tools if tool.non_strict] == ["t7", "t20"]
 
 
 def test_the_grid_judges_a_non_strict_tool_as_if_it_were_strict(app):

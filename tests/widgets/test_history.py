@@ -4,6 +4,7 @@ import json
 import pytest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
+from schemawright.app.project import Project
 from schemawright.app.run import History
 from schemawright.app.run.history.database import transaction
 from schemawright.app.run.review import open_run
@@ -207,6 +208,11 @@ def test_a_renamed_copy_has_no_claim_to_later_runs_of_the_original(server):
     assert History().runs(project=fork.namings) == []
     with pytest.raises(SchemawrightError, match="belongs to the project"):
         open_run(History(), waiting.id, fork).to_review(fork, own_address=True)
+
+
+def test_a_name_that_was_held_for_a_moment_gives_no_claim_to_earlier_runs(runs):
+    mistaken = Project("Mine").renamed(SHOP.name).renamed("Mine")
+    assert History().runs(project=SHOP.namings) and History().runs(project=mistaken.namings) == []
 
 
 def test_an_untitled_project_takes_its_own_runs_to_its_first_name(app, server):

@@ -1,5 +1,6 @@
 import json
 
+from schemawright.app.project.storage import project_bytes
 from schemawright.widgets.dialogs.importing import ImportDialog
 from tests.app.formats.test_cases_bfcl import saved
 
@@ -45,3 +46,9 @@ def test_importing_again_offers_only_what_has_changed(app):
         tools[1]["description"] = "Answers."
     assert taken == ("Import 1", True)
     assert [tool.name for tool in app.workspace.project.tools[-3:]] == ["ping", "pong", "pong_2"]
+
+
+def test_a_project_imported_into_itself_offers_nothing(app):
+    app.window.import_text(project_bytes(app.workspace.project).decode())
+    app.settle()
+    assert app.dialog().found.suites and not app.dialog().take.isEnabled()

@@ -66,3 +66,15 @@ def test_typing_in_a_very_long_result_is_never_lost(app, then):
     short, long, *_ = app.workspace.project.by_id["t"].results
     assert (short.content, long.content) == ("short", [{"note": "yz" + "🙂" * 50}, *rows[1:]])
     assert then != "another result" or tab.content.toPlainText() == "short"
+
+
+def test_typing_without_a_pause_still_reaches_the_project(app, monkeypatch):
+    app.load({"type": "object"}, results=(CannedResult("x\n" * 300_000),))
+    app.press("Results")
+    app.settle()
+    app.design.results.content.setFocus()
+    app.type("a")
+    assert "a" not in app.workspace.definition.results[0].content
+    monkeypatch.setattr(app.design.results, "_due", 0)
+    app.type("b")
+    assert app.workspace.definition.results[0].content.startswith("ab")

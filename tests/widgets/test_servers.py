@@ -101,6 +101,18 @@ def test_an_imported_server_is_kept_on_request(app, url, keep):
     assert list(keys._typed.values()) == [f"Bearer {TOKEN}"] * keep
 
 
+def test_a_server_can_be_kept_when_its_tools_are_already_there(app, url):
+    for keep, action in ((False, "Import 1"), (True, "Keep the server")):
+        (dialog := ImportDialog(app.window, app.workspace, SERVER, app.window.access)).open()
+        fill(dialog.server, url)
+        fill(dialog.token, TOKEN)
+        do(app, "Connect")
+        dialog.keep.setChecked(keep)
+        do(app, action)
+    assert [server.address for server in load_settings().servers] == [url]
+    assert [tool.name for tool in app.workspace.project.tools if tool.name.startswith("add")] == ["add"]
+
+
 def test_a_call_over_a_pipe_on_the_windows_loop(app):
     async def calling():
         servers = Servers()

@@ -1,6 +1,7 @@
 """A tool's canned results: what the playground answers a call with."""
 
 import asyncio
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +28,7 @@ from schemawright.widgets.workspace import Workspace
 
 _LONGEST_LINE = 10_000
 _SHOWN_AT_ONCE, _READ_AT_ONCE = 20_000, 500_000  # characters
-_TYPING_PAUSE = 0.25  # seconds
+_TYPING_PAUSE, _LONGEST_UNREAD = 0.25, 3  # seconds. What is unread has no backup.
 
 
 class ResultsTab(QWidget):
@@ -63,6 +64,7 @@ class ResultsTab(QWidget):
         self._faults: list[list[str]] = []  # of each result
         self.job = Job(self, lambda error: self._show_faults([[error]] * len(self._results)))
         self._filling, self._reading = Job(self), Job(self)
+        self._due = 0.0
         self._unread: int | None = None  # the result whose typed text is not in the project yet
         first = row(label("Label", "muted"), self.label, self.is_error)
         when = row(label("When", "muted"), self.when)
@@ -189,8 +191,9 @@ class ResultsTab(QWidget):
     def _content_typed(self) -> None:
         if self.content.is_showing:
             return
-        self._unread = self.list.currentRow()
-        if self.content.document().characterCount() < _READ_AT_ONCE:
+        if self._unread is None:
+            self._unread, self._due = self.list.currentRow(), time.monotonic() + _LONGEST_UNREAD
+        if self.content.document().characterCount() < _READ_AT_ONCE or time.monotonic() >= self._due:
             self._flush()
         else:
             self._reading.start(self._read_soon())

@@ -61,8 +61,8 @@ class BudgetDialog(Dialog):
         self.used, self.summary = label(look="muted"), label(wrap=True, selectable=True)
         self.job, self._counting = Job(self, self.summary.setText), Job(self, self.summary.setText)
         self.fit = button("Accept the proposal", self._accept_proposal)
-        self.all = button("All strict", lambda: self._set(dict.fromkeys(self._listed, True)), "link")
-        self.none = button("None strict", lambda: self._set(dict.fromkeys(self._listed, False)), "link")
+        self.all = button("All strict", lambda: self._set_shown(True), "link")
+        self.none = button("None strict", lambda: self._set_shown(False), "link")
         self.count = button(f"Count tokens with {access.spec}", lambda: self._counting.start(self._count()))
         self.search = line_edit("Search", "Search tools")
         self.search.setMaximumWidth(170)
@@ -144,6 +144,9 @@ class BudgetDialog(Dialog):
             strict = item.checkState(_TOOL) == Qt.CheckState.Checked
             self._wanted.add(item.text(_TOOL))
             self._set({list(self._listed)[self.table.indexOfTopLevelItem(item)]: strict})
+
+    def _set_shown(self, strict: bool) -> None:
+        self._set({key: strict for key, item in zip(self._listed, self._items(), strict=True) if not item.isHidden()})
 
     def _accept_proposal(self) -> None:
         self._set({tool.id: False for tool in self._workspace.project.tools if tool.name in self._proposal})

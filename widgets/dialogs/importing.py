@@ -84,6 +84,7 @@ class ImportDialog(Dialog):
         self.as_sample.toggled.connect(self._read_again)
         self.list.currentItemChanged.connect(self._show_entry)
         self.list.itemChanged.connect(self._count)
+        self.keep.toggled.connect(self._count)
         QShortcut(QKeySequence("Ctrl+Return"), self, self.take.click)  # in the text, Enter starts a line
         self.on_clash.activated.connect(self._settle)
         self._show(self.found, _WHAT)
@@ -235,8 +236,9 @@ class ImportDialog(Dialog):
 
     def _count(self) -> None:
         taken = sum(clash != "skip" for clash in self._chosen().values())
-        self.take.setText(f"Import {taken}" if taken else "Import")
-        self.take.setEnabled(bool(taken))
+        keeps = bool(self.found.entries) and self.tabs.current == SERVER and self.keep.isChecked()
+        self.take.setText(f"Import {taken}" if taken else "Keep the server" if keeps else "Import")
+        self.take.setEnabled(bool(taken) or keeps)
 
     def _show_entry(self, item: QTreeWidgetItem | None) -> None:
         if not item:

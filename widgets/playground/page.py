@@ -232,7 +232,6 @@ class PlaygroundPage(QWidget):
             if lanes is self.lanes and unused and not text_of(self.prompt):
                 self.prompt.setPlainText(text)
                 self.prompt.selectAll()  # Enter sends it again, and typing replaces it
-                self.prompt.selectAll()
 
     async def _rerun(self, lane: Lane, branch: Conversation) -> None:
         request = self.setup.request(None)
