@@ -35,7 +35,7 @@ from schemawright.widgets.tasks import Job
 from schemawright.widgets.workspace import Workspace
 
 _ASK_ABOVE = 20  # requests
-_STEP = "Choose strict tools"
+STRICT_STEP = "Choose strict tools"
 _TOOL, _MODE, _TOKENS, _COUNTED = range(4)
 
 
@@ -113,7 +113,7 @@ class BudgetDialog(Dialog):
             item.setHidden(text not in item.text(_TOOL).casefold())
 
     def _undo(self) -> None:
-        if self._workspace.undo.undoText() == _STEP:  # nothing that is out of sight
+        if self._workspace.undo.undoText() == STRICT_STEP:  # nothing that is out of sight
             self._workspace.undo.undo()
 
     def _refresh(self) -> None:
@@ -152,7 +152,7 @@ class BudgetDialog(Dialog):
         self._set({tool.id: False for tool in self._workspace.project.tools if tool.name in self._proposal})
 
     def _set(self, strict: dict[str, bool]) -> None:
-        self._workspace.edit(_STEP, lambda project: with_strict(project, self._target.id, strict))
+        self._workspace.edit(STRICT_STEP, lambda project: with_strict(project, self._target.id, strict))
 
     async def _count(self) -> None:
         """Each tool's count is a request with only that tool, less the same request with none."""

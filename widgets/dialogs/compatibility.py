@@ -89,7 +89,8 @@ class CompatibilityDialog(Dialog):
         self.model.setHorizontalHeaderLabels(
             ["Capabilities"] if self.tabs.current == 2 else [target.title for target in targets]
         )
-        self.table.horizontalHeader().setDefaultSectionSize({0: 124, 1: 170, 2: 640}[self.tabs.current])
+        own = 164 if any(tool.non_strict for tool in project.tools) else 124  # room for "if strict"
+        self.table.horizontalHeader().setDefaultSectionSize({0: own, 1: 170, 2: 640}[self.tabs.current])
         for make in makers:
             for name, cells in await in_worker(make):
                 self._append(name, cells)

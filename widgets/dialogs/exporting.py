@@ -20,7 +20,7 @@ from schemawright.app.project.versions import version_of
 from schemawright.providers.errors import SchemawrightError
 from schemawright.providers.targets import BASE, get_target, target_ids
 from schemawright.widgets.code_view import CodeView
-from schemawright.widgets.dialogs.budget import BudgetDialog
+from schemawright.widgets.dialogs.budget import STRICT_STEP, BudgetDialog
 from schemawright.widgets.dialogs.questions import Dialog, ask_path
 from schemawright.widgets.lists import combo, list_box
 from schemawright.widgets.model_access import ModelAccess
@@ -124,7 +124,7 @@ class ExportDialog(Dialog):
         target = get_target(self.target.currentData())
         strict = {tool.id: False for tool in self._ticked() if tool.kind == "tool" and tool.name in self._proposal}
         self._project = with_strict(self._project, target.id, strict)
-        self._workspace.edit("Choose strict tools", lambda project: with_strict(project, target.id, strict))
+        self._workspace.edit(STRICT_STEP, lambda project: with_strict(project, target.id, strict))
         self._refresh()
 
     def _refresh(self) -> None:
